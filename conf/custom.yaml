@@ -1,0 +1,8 @@
+# The final system of Yao et al. on any corpus, in any language:
+#   ./run.sh --config conf/custom.yaml --corpus DIR
+# Every other setting is the paper's; docs/configuration.md lists them.
+extractor: {method: fast}
+backend: {shrinkage: 8}
+
+systems:
+  paper: {title: "Spk-phon./phon. + PLDA, cm"}

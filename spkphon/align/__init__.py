@@ -1,0 +1,1 @@
+"""Segmentation: HMM alignment, DTW and voice detection."""

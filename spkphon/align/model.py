@@ -1,0 +1,116 @@
+"""The acoustic model, and what it can tell about an utterance."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spkphon.align.graph import NO_WORD, Graph, loop_graph, prompt_graph
+from spkphon.align.lexicon import Lexicon
+from spkphon.align.search import Search
+from spkphon.align.transforms import spliced
+from spkphon.arrays import Array
+from spkphon.data.takes import Cuts
+from spkphon.gmm.model import Gmm
+
+ACOUSTIC_SCALE = 0.1
+
+
+def _word_spans(graph: Graph, path: Array) -> tuple[Array, Array, Array]:
+    """The word, first frame and end frame of each word on a path."""
+    words = graph.words[path]
+    moved = np.diff(path, prepend=-1) != 0
+    starts = np.flatnonzero(moved & graph.opens_word[path])
+    spoken = np.concatenate([[0], np.cumsum(words != NO_WORD)])
+    return words[starts], starts, starts + np.diff(spoken[np.append(starts, len(path))])
+
+
+@dataclass
+class Hearing:
+    """An utterance set against its prompt."""
+
+    cuts: Cuts | None
+    """The prompted words, or None if the audio is too short to hold them."""
+    heard: tuple[int, ...]
+    """The words of a free decode."""
+    mismatch: float
+    """How much better the free decode fits than the prompt, in log-likelihood."""
+
+
+@dataclass
+class AcousticModel:
+    lexicon: Lexicon
+    tying: Array
+    """The mixture of each state context."""
+    gmm: Gmm
+    self_loops: Array
+    projection: Array | None = None
+    """From spliced static features to the space of the mixtures: LDA, then MLLT."""
+
+    def observations(self, frames: Array) -> Array:
+        return frames if self.projection is None else spliced(frames, self.projection.shape[0]) @ self.projection
+
+    def emissions(self, frames: Array) -> Array:
+        return self.gmm.log_likelihoods(self.observations(frames))
+
+    def search(self, graph: Graph) -> Search:
+        mixtures = self.tying[graph.contexts].astype(np.uint32)
+        loops = self.self_loops[mixtures]
+        # Each word costs the same in both graphs, so their scores can be compared.
+        word_cost = np.log(2 * len(self.lexicon.pronunciations)) / ACOUSTIC_SCALE
+        weights = np.array([np.log(loops), np.log1p(-loops), -word_cost * graph.opens_word], np.float32)
+        return Search(graph, mixtures, *weights)
+
+    @cached_property
+    def _loop(self) -> Search:
+        return self.search(loop_graph(self.lexicon))
+
+    def contexts(self, emissions: Array, words: tuple[int, ...]) -> Array | None:
+        """The state context of each frame under forced alignment."""
+        graph = prompt_graph(self.lexicon, words)
+        found = self.search(graph).best_path(emissions)
+        return None if found is None else graph.contexts[found[0]]
+
+    def force(self, emissions: Array, words: tuple[int, ...], shift: float) -> tuple[Cuts, float] | None:
+        """The prompted words' boundaries, with full confidence, and the path's score."""
+        graph = prompt_graph(self.lexicon, words)
+        if (found := self.search(graph).best_path(emissions)) is None:
+            return None
+        spoken, starts, ends = _word_spans(graph, found[0])
+        utterance = np.zeros(len(spoken), np.int32)
+        return Cuts(utterance, spoken.astype(np.int32), starts * shift, ends * shift, utterance + 1.0), found[1]
+
+    def mismatches(self, emissions: Array, prompts: list[tuple[int, ...]]) -> list[float]:
+        """Hearing.mismatch for each prompt."""
+        free = self._loop.best_path(emissions)
+        return [_mismatch(free, self.force(emissions, words, 1)) for words in prompts]
+
+    def hear(self, emissions: Array, words: tuple[int, ...], shift: float) -> Hearing:
+        free, forced = self._loop.best_path(emissions), self.force(emissions, words, shift)
+        heard = () if free is None else tuple(_word_spans(self._loop.graph, free[0])[0].tolist())
+        if forced is None:
+            return Hearing(None, heard, np.inf)
+        cuts = forced[0]
+        first, lengths = cuts.frames(shift, len(emissions))
+        place = np.maximum(np.searchsorted(first, np.arange(len(emissions)), "right") - 1, 0)
+        # A word's confidence (the alpha of Yao et al., Eq. 10) is its mean frame posterior in the loop.
+        posteriors = self._loop.word_posteriors(emissions, cuts.word[place], ACOUSTIC_SCALE)
+        running = np.concatenate([[0], np.cumsum(posteriors)])
+        cuts.confidence = np.clip((running[first + lengths] - running[first]) / lengths, 0, 1)
+        return Hearing(cuts, heard, _mismatch(free, forced))
+
+
+def _mismatch(free: tuple[Array, float] | None, forced: tuple[Cuts, float] | None) -> float:
+    return np.inf if free is None or forced is None else max(0.0, free[1] - forced[1])
+
+
+def word_errors(reference: tuple[int, ...], heard: tuple[int, ...]) -> int:
+    """Substitutions, insertions and deletions."""
+    if reference == heard:
+        return 0
+    row = list(range(len(heard) + 1))
+    for place, word in enumerate(reference, 1):
+        above, row = row, [place]
+        for column, other in enumerate(heard):
+            row.append(min(above[column] + (word != other), above[column + 1] + 1, row[-1] + 1))
+    return row[-1]

@@ -1,0 +1,53 @@
+"""Small array helpers used at every layer."""
+
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def offsets(lengths: Array) -> Array:
+    """Where each run starts, followed by where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    """The concatenation of arange(start, start + length) for each pair."""
+    bounds = offsets(lengths)
+    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+
+
+def groups(labels: Array) -> Iterator[tuple[int, Array]]:
+    """Each distinct label, ascending, with the positions that hold it."""
+    order = np.argsort(labels, kind="stable")
+    edges = np.flatnonzero(np.diff(labels[order])) + 1
+    for members in np.split(order, edges) if len(order) else []:
+        yield int(labels[members[0]]), members
+
+
+def sum_by(labels: Array, rows: Array, count: int) -> Array:
+    """The sum of the rows that share each label: (count, ...)."""
+    from scipy.sparse import csr_array
+
+    selector = csr_array(
+        (np.ones(len(labels), rows.dtype), (labels, np.arange(len(labels)))), shape=(count, len(labels))
+    )
+    return np.asarray(selector @ rows)
+
+
+def unit_length(vectors: Array) -> Array:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
+
+
+def spread_out(count: int, most: int) -> Array:
+    """At most `most` evenly spaced indices below `count`."""
+    return np.linspace(0, count, min(count, most), endpoint=False).astype(np.int64)
+
+
+def seeded(*keys: object) -> np.random.Generator:
+    """A generator fixed by its keys, so that no draw depends on the order of work."""
+    return np.random.default_rng([zlib.crc32(str(key).encode()) for key in keys])

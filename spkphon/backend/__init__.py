@@ -1,0 +1,1 @@
+"""From vectors or frames to scores."""

@@ -1,0 +1,135 @@
+"""From a YAML file, what it extends and the command line to a checked Config."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from spkphon.config.schema import Config, Section, System
+from spkphon.config.tree import Located, Tree, merged, parse, read_tree
+from spkphon.errors import Faults, fault
+from spkphon.recipe import recipe_folder
+
+_PATH_KEYS = {"path", "lexicon", "scp", "reference_ctm"}
+_BUILT_IN = {("path", "demo"), ("lexicon", "english")}
+_SYSTEM_SECTIONS = System.model_fields.keys() - {"title"}
+
+
+def find_config(name: str, folder: Path = Path()) -> Path:
+    """A file relative to `folder`, or else one that ships with the recipe."""
+    recipe = recipe_folder()
+    places = folder / name, recipe / name, recipe / "conf" / name
+    return next((path for path in places if path.is_file()), places[0])
+
+
+def _with_bases(path: Path, children: tuple[Path, ...] = ()) -> Tree:
+    tree = read_tree(path)
+    bases, inherited, chain = tree.pop("extends", None) or [], {}, (*children, path.resolve())  # type: ignore[var-annotated]
+    for base in bases if isinstance(bases, list) else [bases]:
+        found = find_config(str(base), path.parent)
+        where = getattr(base, "where", path)
+        if not found.is_file():
+            raise fault(where, f"there is no config '{base}' to extend", "Give its path from this file's folder")
+        if found.resolve() in chain or len(chain) > 8 or len(bases if isinstance(bases, list) else []) > 3:
+            raise fault(where, "'extends' goes in a circle, or through too many files", "Extend a base config")
+        inherited = merged(inherited, _with_bases(found, chain))
+    return merged(inherited, tree)
+
+
+def _assignment(text: str) -> Tree:
+    keys, equals, value = text.partition("=")
+    where = f"--set {text}"
+    if not equals or not keys:
+        raise fault(where, "not of the form key=value", "Write, for example, --set ubm.components=512")
+    # A pattern such as {word}_{speaker}.wav is text, though YAML would take it for a mapping.
+    structured = value.startswith("[") or (value.startswith("{") and (":" in value or value == "{}"))
+    tree = parse(value, where, Path(), numbered=False) if structured or value in ("", "null") else Located.at(value, where, Path())
+    for key in reversed(keys.strip().split(".")):
+        tree = {Located.at(key, where, Path()): tree}
+    return dict(tree)
+
+
+def _plain(node: Any, key: str = "") -> Any:
+    """Without locations, and with paths made absolute."""
+    if isinstance(node, dict):
+        return {str(name): _plain(value, name) for name, value in node.items()}
+    if isinstance(node, list):
+        return [_plain(item) for item in node]
+    if isinstance(node, Located) and key in _PATH_KEYS:
+        if (key, node.casefold()) in _BUILT_IN and not (node.folder / node).exists():
+            return node.casefold()
+        return str((node.folder / Path(node).expanduser()).resolve())
+    return None if node is None else str(node)
+
+
+def _resolve_systems(tree: Tree, source: Path) -> Tree:
+    """Each system is the top-level sections, then the system that it is `like`, then its own settings."""
+    shared = {key: tree.pop(key) for key in list(tree) if key in _SYSTEM_SECTIONS}
+    entries = tree.get("systems")
+    if not isinstance(entries, dict):
+        raise fault(source, "names no systems", "Add 'extends: custom.yaml', or a 'systems' mapping")
+
+    def resolved(name: str, chain: tuple[str, ...]) -> Tree:
+        if not isinstance(entries[name], dict):
+            raise fault(getattr(name, "where", source), f"system '{name}' has no settings", "Write {} for none")
+        entry = dict(entries[name])
+        if (like := entry.pop("like", None)) is None:
+            return merged(shared, entry)
+        if str(like) not in entries or like in chain:
+            raise fault(getattr(like, "where", source), f"'{name}' cannot be like '{like}'", "Name another system")
+        return merged(resolved(like, (*chain, name)) | {"title": None}, entry)
+
+    # `name: null` takes an inherited system out.
+    return tree | {"systems": {name: resolved(name, ()) for name in entries if entries[name] is not None}}
+
+
+def _known_keys(location: Sequence[object]) -> list[str]:
+    section: Any = Config
+    for key in location:
+        if field := getattr(section, "model_fields", {}).get(key):
+            kinds = field.annotation, *get_args(field.annotation)
+            section = next((k for k in kinds if isinstance(k, type) and issubclass(k, Section)), section)
+    extra = {Config: [*_SYSTEM_SECTIONS, "extends"], System: ["like"]}.get(section, [])
+    return sorted([*section.model_fields, *extra])
+
+
+def _explain(error: ValidationError, tree: Tree, source: Path) -> None:
+    faults = Faults()
+    for item in error.errors():
+        location = item["loc"]
+        node: Any = tree
+        where: object = source
+        for key in location:
+            if isinstance(node, dict) and key in node:
+                written, node = next(name for name in node if name == key), node[key]
+                where = getattr(node, "where", getattr(written, "where", where))
+        setting = ".".join(map(str, location[2:] if len(location) > 2 and location[0] == "systems" else location))
+        if item["type"] == "extra_forbidden":
+            known = _known_keys(location[:-1])
+            near = difflib.get_close_matches(str(location[-1]), known, 1)
+            remedy = f"The nearest is '{near[0]}'" if near else f"Choose from {', '.join(known)}"
+            faults.add(where, f"unknown setting '{setting}'", remedy)
+        else:
+            given = f" is '{node}'" if isinstance(node, str) else ""
+            reason = item["msg"].removeprefix("Value error, ")
+            faults.add(where, f"{setting or 'config'}{given}: {reason}", "Correct it as docs/configuration.md says")
+    faults.raise_if_any()
+
+
+def load_config(name: str | Path, assignments: Sequence[str] = (), corpus: str | None = None, with_cluster: bool = False) -> Config:
+    path = find_config(str(name))
+    tree = _with_bases(path)
+    if with_cluster:
+        tree = merged(read_tree(find_config("conf/cluster.yaml")), tree)
+    for assignment in assignments:
+        tree = merged(tree, _assignment(assignment))
+    if corpus is not None:
+        tree = merged(tree, {"corpus": {"path": Located.at(corpus, "--corpus", Path())}})
+    tree = _resolve_systems(tree, path)
+    try:
+        return Config.model_validate(_plain(tree))
+    except ValidationError as error:
+        _explain(error, tree, path)
+        raise

@@ -1,0 +1,318 @@
+"""Every setting, with its default and its meaning. docs/configuration.md is generated from this file."""
+
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}$")]
+MAX_SYSTEMS = 200
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        """Choices may be typed in any case, and a list of one without its brackets."""
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if get_origin(kind) is list and not isinstance(value, list):
+            value = [] if value is None else [value]
+        if get_origin(kind) is Literal and isinstance(value, str):
+            return value.casefold().replace("-", "_")
+        if get_origin(kind) is list and get_origin(get_args(kind)[0]) is Literal:
+            return [str(item).casefold() for item in value]
+        return value
+
+
+class Download(Section):
+    url: str
+    """A .zip or .tar.gz archive, fetched once into the user's cache."""
+    folder: str = ""
+    """The folder of clips inside it."""
+    sha256: str | None = None
+    """The archive's checksum."""
+    samples_sha256: str | None = None
+    """A checksum of the clips' names and samples, for hosts whose archives are not byte for byte stable."""
+    clips: int | None = None
+    """How many clips must be found."""
+
+
+class Clips(Section):
+    pattern: str | None = None
+    """Paths below the corpus folder, with `{word}`, `{speaker}`, optionally `{take}`, `{session}`, `{gender}` or `{channel}`, and `*`."""
+    words: list[str] = []
+    """The words to use; empty for all."""
+    takes: int | None = Field(None, ge=1)
+    """Use only a speaker's first so many takes of each word."""
+    test_words: int = Field(5, ge=1, le=100)
+    """Words in a test string."""
+    download: Download | None = None
+
+
+class Rsr2015(Section):
+    prompts: str | None = None
+    """The prompt list, if the search finds the wrong one."""
+    enrol_lists: list[str] = []
+    """The `.trn` files, likewise."""
+    trial_lists: list[str] = []
+    """The `.ndx` files, likewise."""
+    trials_from_names: bool = False
+    """Without `key/`: pair every model with every test of its gender. This is not the paper's protocol."""
+    derived_conditions: bool = False
+    """Add the global and matched-channel trials that Novoselov et al. need, as sets `dev-derived` and `eval-derived`."""
+
+
+class Demo(Section):
+    speakers: int = Field(60, ge=12, le=300)
+    """300 gives RSR2015's sets in full."""
+    tests_per_session: int = Field(2, ge=1, le=10)
+    """Five-digit strings in each of the nine sessions; RSR2015 has 10."""
+
+
+class Corpus(Section):
+    path: str | None = None
+    """A folder, a table, or `demo`. `--corpus` sets it."""
+    kind: Literal["auto", "kaldi", "table", "clips", "rsr2015"] = "auto"
+    """How to read it."""
+    rate: int | None = Field(None, ge=8000, le=48000)
+    """The working rate in Hz; by default the lowest in the corpus, and at most 16000."""
+    allow_commands: bool = False
+    """Run `wav.scp` entries that end in a pipe sign. They can do anything that you can."""
+    leave_out: list[Literal["missing", "broken", "silent", "short", "duplicate"]] = []
+    """Recordings with these defects are left out and listed, instead of stopping the run."""
+    seed: int = 0
+    """For generated protocols, joined clips and the demo."""
+    clips: Clips = Field(default_factory=Clips)
+    rsr2015: Rsr2015 = Field(default_factory=Rsr2015)
+    demo: Demo = Field(default_factory=Demo)
+
+
+class Features(Section):
+    kind: Literal["plp", "mfcc", "mel", "linear"] = "plp"
+    """`plp` is Kaldi's and `mfcc` python_speech_features'; `mel` and `linear` are cepstra of log bands on those scales."""
+    cepstra: int = Field(20, ge=2, le=80)
+    """Static coefficients, log energy included."""
+    bands: int = Field(23, ge=4, le=128)
+    """Triangular filters."""
+    window_ms: float = Field(25, ge=10, le=100)
+    """The Hamming window."""
+    shift_ms: float = Field(10, ge=4, le=20)
+    """Time between frames."""
+    deltas: int = Field(2, ge=0, le=3)
+    """Orders of deltas."""
+    normalise: Literal["none", "mean", "mean_variance"] = "mean_variance"
+    """Over the whole utterance, before cutting."""
+    dither: float = Field(1.0, ge=0, le=100)
+    """The deviation of fixed noise, at int16 scale."""
+
+    @model_validator(mode="after")
+    def _enough_bands(self) -> Self:
+        if self.cepstra > self.bands:
+            raise ValueError(f"{self.cepstra} cepstra need at least as many bands, not {self.bands}")
+        return self
+
+
+class Aligner(Section):
+    features: Features = Field(default_factory=Features)
+    lexicon: str | None = None
+    """`english`, or a file of `word phone phone ...` lines, for triphones. Without one, each word has its own HMM."""
+    senones: int = Field(1164, ge=10, le=5000)
+    """A ceiling on tied triphone states."""
+    gaussians: int = Field(4000, ge=10, le=100_000)
+    """A ceiling on Gaussians in all."""
+    word_states: int = Field(10, ge=2, le=30)
+    """States of a whole-word HMM."""
+    lda_dim: int = Field(40, ge=2, le=200)
+    """Dimensions after LDA on seven spliced frames."""
+    max_wer: float = Field(25, ge=0)
+    """Stop if the WER on the training data, in percent, is above this, or on another set above three times this."""
+
+
+class Training(Section):
+    sets: list[Literal["bkg", "dev"]] = Field(["bkg"], min_length=1)
+    """What trains the aligner and all speaker models. A set that trains is not scored."""
+    by_gender: bool = False
+    """Train speaker models for each gender apart. The aligner stays shared."""
+    distorted_copies: int = Field(0, ge=0, le=20)
+    """Copies of each training recording in a random room, handset and noise, at each speed."""
+    speeds: list[Annotated[float, Field(ge=0.7, le=1.4)]] = Field([], max_length=8)
+    """Further speeds, each of which makes new speakers."""
+
+
+class Segmentation(Section):
+    kind: Literal["hmm", "dtw", "vad"] = "hmm"
+    """Forced alignment, DTW from reference digits, or voice detection, which knows no digits."""
+    reference_ctm: str | None = None
+    """For `dtw`: boundaries in one training speaker's recordings. By default the aligner's."""
+
+
+class Ubm(Section):
+    components: int = Field(256, ge=1, le=4096)
+    """Gaussians in each mixture."""
+    per_digit: bool = False
+    """A model for each digit, and with it an extractor and a back end for each."""
+    states: int = Field(1, ge=1, le=16)
+    """HMM states within each digit's model."""
+    adapted: bool = False
+    """MAP-adapt each digit's means from one GMM of all speech."""
+    iterations: int = Field(8, ge=1, le=200)
+    """EM iterations at full size."""
+    min_posterior: float = Field(0.025, ge=0, le=0.1)
+    """Smaller frame posteriors are dropped from Baum-Welch statistics."""
+
+
+class Extractor(Section):
+    kind: Literal["ivector", "supervector", "eigenvoice", "external", "frames"] = "ivector"
+    """`frames` extracts nothing, for the `gmm` and `hilam` back ends."""
+    unit: Literal["digit", "utterance"] = "digit"
+    """What one vector stands for."""
+    train_on: Literal["digit", "utterance"] = "digit"
+    """What trains the T-matrix: digits (Eq. 9, /phon.) or utterances (Eq. 1, /con.)."""
+    rank: int = Field(400, ge=1, le=1000)
+    """Of the T-matrix or the eigenvoices."""
+    iterations: int = Field(10, ge=1, le=100)
+    """Of EM, each with minimum divergence."""
+    method: Literal["exact", "fast"] = "exact"
+    """`fast` approximates the posteriors in all iterations but the last."""
+    whiten_uncertainty: bool = False
+    """Normalise i-vectors by their mean posterior covariance."""
+    relevance: float = Field(16, gt=0)
+    """The relevance factor of MAP adaptation."""
+    scp: str | None = None
+    """For `external`: a Kaldi scp or ark of vectors, keyed by digit segment or by utterance."""
+
+
+class Backend(Section):
+    kind: Literal["cosine", "lda", "plda", "svm", "gmm", "hilam"] = "plda"
+    """`lda` is LDA then cosine; `svm` is NAP then a linear SVM."""
+    lda_dim: int = Field(200, ge=1)
+    """Dimensions after LDA."""
+    plda_rank: int = Field(400, ge=1)
+    """Columns of U in Eq. 6."""
+    shrinkage: float = Field(0, ge=0)
+    """Pulls LDA and PLDA covariances towards spheres, with the weight of this many examples a dimension."""
+    digit_means: bool = False
+    """Remove each digit's own mean, not the overall one."""
+    backoff: float = Field(0, ge=0)
+    """The weight, in takes, of all a speaker's digits in the model of each digit."""
+    nap: int = Field(50, ge=0)
+    """Nuisance directions removed."""
+    svm_cost: float = Field(10, gt=0)
+    """C, for supervectors scaled to unit total variance."""
+    impostors: int = Field(1200, ge=2, le=5000)
+    """A ceiling on the SVMs' background passphrases."""
+
+
+class Normalisation(Section):
+    kind: Literal["none", "z", "t", "zt", "s", "adaptive_s", "svm_s"] = "s"
+    """`s` is Yao et al., Eq. 7; `svm_s` is Novoselov et al., Section 3.3."""
+    per_digit: bool = False
+    """Normalise each digit's score before fusion, not the fused score."""
+    top_share: float = Field(0.3, gt=0, le=1)
+    """For `adaptive_s`: the closest share of the cohort that counts, and at least ten."""
+    by_gender: bool = True
+    """Use the cohort of the trial's gender."""
+
+
+class Fusion(Section):
+    weights: Literal["equal", "confidence", "duration"] = "confidence"
+    """Of the digit scores: `equal` is Eq. 8 and `confidence` Eq. 10."""
+    systems: list[Name] = []
+    """Make this system a logistic fusion of those, trained on dev. Its other settings then have no effect."""
+
+
+class System(Section):
+    title: str | None = None
+    """Its name in tables."""
+    aligner: Aligner = Field(default_factory=Aligner)
+    features: Features = Field(default_factory=Features)
+    training: Training = Field(default_factory=Training)
+    segmentation: Segmentation = Field(default_factory=Segmentation)
+    ubm: Ubm = Field(default_factory=Ubm)
+    extractor: Extractor = Field(default_factory=Extractor)
+    backend: Backend = Field(default_factory=Backend)
+    normalisation: Normalisation = Field(default_factory=Normalisation)
+    fusion: Fusion = Field(default_factory=Fusion)
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        extractor, backend, norm, ubm = self.extractor, self.backend, self.normalisation, self.ubm
+        by_frames, whole = backend.kind in ("gmm", "hilam"), extractor.unit == "utterance"
+        pooled = extractor.kind == "ivector" and extractor.train_on == "utterance"
+        augmented = bool(self.training.distorted_copies or self.training.speeds)
+        shared_vectors = not (by_frames or backend.kind == "svm" or ubm.per_digit)
+        for broken, message in (
+            (by_frames != (extractor.kind == "frames"), "backend.kind gmm or hilam goes with extractor.kind frames"),
+            (ubm.per_digit and (whole or pooled or by_frames), "ubm.per_digit needs vectors of digits"),
+            ((ubm.states > 1 or ubm.adapted) and not ubm.per_digit, "ubm.states and ubm.adapted need ubm.per_digit"),
+            (backend.kind == "hilam" and whole, "hilam needs extractor.unit digit"),
+            (self.segmentation.kind == "vad" and not whole, "voice detection needs extractor.unit utterance"),
+            (
+                self.segmentation.kind == "vad" and extractor.kind == "ivector" and not pooled,
+                "voice detection needs extractor.train_on utterance",
+            ),
+            (extractor.kind == "external" and not extractor.scp, "external vectors need extractor.scp"),
+            (extractor.kind == "external" and augmented, "external vectors cannot be augmented"),
+            (norm.kind == "svm_s" and backend.kind != "svm", "svm_s needs backend.kind svm"),
+            (norm.per_digit and (by_frames or backend.kind == "svm"), "this back end has no digit scores to normalise"),
+            (backend.backoff > 0 and not shared_vectors, "backend.backoff needs one vector space for all digits"),
+        ):
+            if broken:
+                raise ValueError(message)
+        return self
+
+
+class Report(Section):
+    tables: list[Literal["yao2019", "novoselov2014"]] = []
+    """Papers whose tables to write."""
+    replicates: int = Field(1000, ge=100, le=20_000)
+    """Bootstrap draws of speakers."""
+    false_accept_rates: list[Annotated[float, Field(gt=0, lt=1)]] = [0.05, 0.01, 0.001]
+    """Rates at which to report thresholds."""
+
+
+class Cluster(Section):
+    """For `--cmd slurm`, `sge` or `pbs`, or a scheduler's address."""
+
+    jobs: int = Field(4, ge=1)
+    """Queue jobs to submit."""
+    cores: int = Field(2, ge=1)
+    """Cores of each."""
+    memory: str = "4GB"
+    """Memory of each."""
+    walltime: str = "04:00:00"
+    """Time limit of each."""
+    queue: str | None = None
+    """The queue or partition."""
+    directives: list[str] = []
+    """Further lines for the job script's header, such as `--account=speech`."""
+    interface: str | None = None
+    """A network interface that the nodes share; naming one turns on TLS. Otherwise all stays on loopback."""
+    wait_seconds: int = Field(3600, ge=1)
+    """How long to wait while there is no worker."""
+
+
+class Config(Section):
+    corpus: Corpus = Field(default_factory=Corpus)
+    primary: Name = "paper"
+    """The system that gives `ali/`, `model/` and `sizes.json`."""
+    systems: dict[Name, System] = Field(min_length=1, max_length=MAX_SYSTEMS)
+    report: Report = Field(default_factory=Report)
+    cluster: Cluster = Field(default_factory=Cluster)
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        if self.primary not in self.systems:
+            raise ValueError(f"primary names '{self.primary}', but the systems are {', '.join(self.systems)}")
+        for name, system in self.systems.items():
+            for part in system.fusion.systems:
+                if part not in self.systems or self.systems[part].fusion.systems:
+                    raise ValueError(f"'{name}' fuses '{part}', which must be a system, and not itself a fusion")
+                if self.systems[part].training.sets != ["bkg"]:
+                    raise ValueError(f"'{name}' is trained on dev, so '{part}' must train on bkg alone")
+        return self
+
+    def parts(self, name: str) -> list[str]:
+        """The plain systems that make up a system."""
+        return self.systems[name].fusion.systems or [name]

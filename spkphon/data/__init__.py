@@ -1,0 +1,1 @@
+"""Audio, transcripts, trial lists and their validation."""

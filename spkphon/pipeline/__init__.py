@@ -1,0 +1,1 @@
+"""What runs the stages: plan, store, workers and the experiment folder."""

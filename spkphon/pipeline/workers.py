@@ -1,0 +1,63 @@
+"""Where shards run. Locally that is a pool of threads: the work is in BLAS and compiled loops, free of the GIL."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import Any, Protocol
+
+from tqdm import tqdm
+
+from spkphon.sharding import Result, Shard
+
+_MEMORY_FOR_TASKS = 2 << 30
+
+
+class Pending(Protocol):
+    def result(self) -> Any: ...
+
+
+Submitter = Callable[[Callable[[Any], Any]], Callable[[Any], Pending]]
+"""Given a task, returns the function that starts it on a shard."""
+
+
+@dataclass
+class Workers:
+    """A Mapper that shows progress and keeps at most `window` shards under way."""
+
+    submitter: Submitter
+    window: int
+    label: str = ""
+    local: bool = True
+
+    def __call__(self, task: Callable[[Shard], Result], shards: Sequence[Shard], /) -> Iterator[Result]:
+        started = map(self.submitter(task), shards)
+        pending = deque(islice(started, self.window))
+        with tqdm(total=len(shards), desc=self.label, unit="shard", leave=False, disable=None) as bar:
+            while pending:
+                results = [pending.popleft().result()]
+                pending.extend(islice(started, 1))
+                bar.update()
+                yield results.pop()
+
+    def within_memory(self, bytes_per_task: int) -> "Workers":
+        """For tasks so large that many cores would exhaust one machine."""
+        fitting = max(2, _MEMORY_FOR_TASKS // bytes_per_task) if self.local else self.window
+        return replace(self, window=min(self.window, fitting))
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def local_workers(jobs: int) -> Iterator[Workers]:
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        yield Workers(lambda task: partial(pool.submit, task), 2 * jobs)
+    finally:
+        pool.shutdown(cancel_futures=True)

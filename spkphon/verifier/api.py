@@ -1,0 +1,200 @@
+"""The verifier. It cuts, extracts and scores with the very objects that stage 8 used."""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from spkphon.align.model import Hearing, word_errors
+from spkphon.align.segmenter import Aligner
+from spkphon.arrays import Array, ranges
+from spkphon.backend.calibration import FLOOR
+from spkphon.backend.protocol import fused
+from spkphon.data.audio import AudioError, Recording, require_signal, samples_of
+from spkphon.data.takes import Cuts, Takes
+from spkphon.data.words import MAX_WORDS, parse_words, word_ids
+from spkphon.errors import SpkphonError, fault
+from spkphon.evaluation.metrics import supports, threshold_at
+from spkphon.features.frontend import FrontEnd
+from spkphon.verifier.bundle import Bundle, Part
+from spkphon.verifier.voiceprint import Voiceprint
+
+DEFAULT_FALSE_ACCEPT = 0.01
+
+Audio = str | Path | tuple[Array, int]
+"""A file; or samples and their rate, as int16 or as floats between -1 and 1."""
+
+
+@dataclass(frozen=True)
+class Digit:
+    word: str
+    start: float
+    end: float
+    confidence: float
+    score: float | None = None
+    """On the scale of the LLR; None if the digit was never enrolled, or only aligned."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    accepted: bool
+    reason: str
+    llr: float
+    threshold: float
+    prompt_matched: bool
+    heard: str
+    digits: list[Digit]
+
+
+class _Utterance:
+    """A recording and its prompt, with what has been worked out about them."""
+
+    def __init__(self, audio: Audio, prompt: str, bundle: Bundle) -> None:
+        self.words = word_ids(parse_words(prompt), bundle.vocabulary)
+        self.name = "the recording" if isinstance(audio, tuple) else str(audio)
+        rate = bundle.aligner.frontend.rate
+        self.samples = samples_of(*audio, rate) if isinstance(audio, tuple) else Recording(self.name).read(rate)[0]
+        require_signal(self.name, self.samples, rate, len(self.words))
+        self._frames: dict[FrontEnd, Array] = {}
+        self._hearings: dict[int, Hearing] = {}
+        self.hearing = self._heard_by(bundle.aligner)
+        self.cuts = self._required(self.hearing.cuts)
+
+    def _required(self, cuts: Cuts | None) -> Cuts:
+        if not cuts:
+            raise AudioError("short", f"{self.name} is too short to hold its prompt. Check the two.")
+        return cuts
+
+    def frames(self, frontend: FrontEnd) -> Array:
+        if frontend not in self._frames:
+            self._frames[frontend] = frontend(self.samples)
+        return self._frames[frontend]
+
+    def _heard_by(self, aligner: Aligner) -> Hearing:
+        if id(aligner) not in self._hearings:
+            self._hearings[id(aligner)] = aligner.hear(self.frames(aligner.frontend), self.words)
+        return self._hearings[id(aligner)]
+
+    def takes(self, part: Part, gender: str) -> Takes:
+        frames, segmenter = self.frames(part.frontend), part.segmenter
+        found = self._heard_by(segmenter).cuts if isinstance(segmenter, Aligner) else segmenter(frames, self.words)
+        cuts = self._required(found)
+        first, lengths = cuts.frames(part.frontend.shift, len(frames))
+        takes = Takes(frames[ranges(first, lengths)], lengths, cuts)
+        takes = takes.whole() if part.whole else takes
+        return takes.as_vectors(extractor(takes)) if (extractor := part.extractor(gender)) else takes
+
+
+class Verifier:
+    def __init__(self, model: str | Path) -> None:
+        """Load the model/ folder of a run."""
+        self._bundle = Bundle.load(Path(model))
+        self._blas = ThreadpoolController()
+
+    @property
+    def vocabulary(self) -> list[str]:
+        return list(self._bundle.vocabulary)
+
+    def random_prompt(self, length: int = 5, voiceprint: Voiceprint | None = None) -> str:
+        """Unpredictable words, without repeats while there are enough; only enrolled ones if a voiceprint is given."""
+        if not 1 <= length <= MAX_WORDS:
+            raise SpkphonError(f"a prompt has from 1 to {MAX_WORDS} words, not {length}.")
+        words = [word for word in self.vocabulary if not voiceprint or voiceprint.takes.get(word)]
+        return " ".join(secrets.SystemRandom().sample(words * -(-length // len(words)), length))
+
+    def threshold(self, false_accept: float | None = None) -> float:
+        """The LLR above which this share of dev's impostor trials lay.
+
+        The default is that of 1%, but at least 0; if dev is too small to show 1%, the LLR that bounds it.
+        """
+        impostors = self._bundle.dev_nontargets
+        if not self._bundle.calibration.trained:
+            raise SpkphonError("the model was not calibrated on a dev set, so it has no threshold. Give one with --threshold.")
+        if false_accept is not None:
+            return threshold_at(false_accept, impostors)
+        if supports(DEFAULT_FALSE_ACCEPT, len(impostors)):
+            return max(0.0, threshold_at(DEFAULT_FALSE_ACCEPT, impostors))
+        return float(-np.log(DEFAULT_FALSE_ACCEPT))
+
+    def _spelt(self, words: Iterable[int]) -> str:
+        return " ".join(self._bundle.vocabulary[word] for word in words)
+
+    def _digits(self, cuts: Cuts, scores: Array | None = None) -> list[Digit]:
+        known = [None] * len(cuts) if scores is None else [None if s == FLOOR else s for s in scores.tolist()]
+        rows = zip(cuts.word.tolist(), cuts.start.round(3).tolist(), cuts.end.round(3).tolist(), cuts.confidence.tolist(), known)
+        return [Digit(self._bundle.vocabulary[word], *rest) for word, *rest in rows]
+
+    def align(self, audio: Audio, prompt: str) -> list[Digit]:
+        return self._digits(self._said(audio, prompt).cuts)
+
+    def _said(self, audio: Audio, prompt: str) -> _Utterance:
+        """For trusted input, where a misheard word may pass but another text may not."""
+        utterance = _Utterance(audio, prompt, self._bundle)
+        hearing, words = utterance.hearing, utterance.words
+        if hearing.mismatch > self._bundle.max_mismatch and 2 * word_errors(words, hearing.heard) > len(words):
+            cause = f"'{self._spelt(hearing.heard) or 'nothing'}' was heard, not '{self._spelt(words)}'"
+            raise fault(utterance.name, cause, "Correct the digits, or record it again")
+        return utterance
+
+    def enroll(self, recordings: Iterable[tuple[Audio, str]], gender: str | None = None) -> Voiceprint:
+        """From recordings and their digits. Without a gender, 'm' or 'f', the closer cohort is used."""
+        bundle, utterances = self._bundle, [self._said(audio, prompt) for audio, prompt in recordings]
+        if not utterances:
+            raise SpkphonError("enrolment needs at least one recording.")
+        cohorts = sorted({name for part in bundle.parts for name in part.scorers} - {""}) or [""]
+        if gender and cohorts != [""]:
+            if gender not in cohorts:
+                raise SpkphonError(f"the model has no cohort of gender '{gender}'. Give {' or '.join(cohorts)}, or none.")
+            cohorts = [gender]
+        said = Counter(word for utterance in utterances for word in utterance.words)
+        takes = {word: said[number] for number, word in enumerate(bundle.vocabulary)}
+        candidates = [
+            Voiceprint(bundle.id, name, takes, [
+                part.scorer(name).enrol([Takes.joined([utterance.takes(part, name) for utterance in utterances])])[0]
+                for part in bundle.parts
+            ])
+            for name in cohorts
+        ]
+        if len(candidates) == 1:
+            return candidates[0]
+        affinities = [[float(m["affinity"][0]) for m in candidate.models if "affinity" in m] for candidate in candidates]
+        if not affinities[0]:
+            raise SpkphonError("this model cannot choose a cohort by itself. Give --gender m or --gender f.")
+        return candidates[int(np.sign(np.subtract(affinities[1], affinities[0])).sum() > 0)]
+
+    def verify(self, voiceprint: Voiceprint, audio: Audio, prompt: str, threshold: float | None = None) -> Decision:
+        """Accept only if the recording says the prompt and the speaker's LLR reaches the threshold."""
+        bundle, threshold = self._bundle, self.threshold() if threshold is None else threshold
+        if voiceprint.model_id != bundle.id:
+            raise SpkphonError("the voiceprint was made with another model. Use that model, or enrol again with this one.")
+        if not np.isfinite(threshold):
+            raise SpkphonError(f"the threshold is {threshold}. Give a finite number.")
+        totals, by_digit = [], []
+        try:
+            with self._blas.limit(limits=1):  # threads only slow matrices this small
+                utterance = _Utterance(audio, prompt, bundle)
+                for part, model in zip(bundle.parts, voiceprint.models):
+                    takes = utterance.takes(part, voiceprint.gender)
+                    scores = part.scorer(voiceprint.gender).score([model], takes)
+                    totals.append(fused(scores, takes.cuts, part.weighting)[0, 0])
+                    own_digits = np.array_equal(takes.cuts.word, utterance.words)
+                    by_digit.append(scores[0] if own_digits else np.full(len(utterance.words), totals[-1]))
+        except AudioError as error:
+            if error.defect not in ("silent", "short"):
+                raise
+            reason = "the recording is silent" if error.defect == "silent" else "the recording is too short"
+            return Decision(False, reason, FLOOR, threshold, False, "", [])
+        llr, matched = float(bundle.calibration(np.array([totals]))[0]), utterance.hearing.mismatch <= bundle.max_mismatch
+        objections = {
+            "the recording does not say the prompt": not matched,
+            "none of the prompt's digits is enrolled": llr == FLOOR,
+            "the voice does not match": llr < threshold,
+        }
+        objection = next((text for text, holds in objections.items() if holds), None)
+        digits = self._digits(utterance.cuts, bundle.calibration(np.array(by_digit).T))
+        reason, heard = objection or "the voice and the prompt match", self._spelt(utterance.hearing.heard)
+        return Decision(not objection, reason, llr, threshold, bool(matched), heard, digits)

@@ -1,0 +1,7 @@
+"""Compute features."""
+
+from spkphon.pipeline.experiment import Experiment
+
+
+def run(experiment: Experiment) -> None:
+    experiment.make("features")

@@ -1,0 +1,7 @@
+"""Write the report."""
+
+from spkphon.pipeline.experiment import Experiment
+
+
+def run(experiment: Experiment) -> None:
+    experiment.make("report")

@@ -1,0 +1,7 @@
+"""Train the HMMs."""
+
+from spkphon.pipeline.experiment import Experiment
+
+
+def run(experiment: Experiment) -> None:
+    experiment.make("aligner")

@@ -1,0 +1,7 @@
+"""Train the back ends."""
+
+from spkphon.pipeline.experiment import Experiment
+
+
+def run(experiment: Experiment) -> None:
+    experiment.make("backend")
