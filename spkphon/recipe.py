@@ -22,4 +22,6 @@ def copy_recipe(folder: Path) -> None:
         shutil.copytree(recipe_folder() / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
     Path(shutil.copy(recipe_folder() / "run.sh", folder)).chmod(0o755)
     python = shlex.quote(sys.executable)
-    (folder / "path.sh").write_text(f"# A Python that has spkphon installed.\nSPKPHON_PYTHON={python}\n", encoding="utf-8")
+    (folder / "path.sh").write_text(
+        f"# A Python that has spkphon installed.\nSPKPHON_PYTHON={python}\n", encoding="utf-8"
+    )

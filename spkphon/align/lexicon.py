@@ -65,5 +65,7 @@ def whole_words(states: list[int]) -> Lexicon:
 
 def phone_lexicon(entries: dict[str, list[list[str]]], vocabulary: list[str]) -> Lexicon:
     phones = sorted({phone for word in vocabulary for spoken in entries[word] for phone in spoken})
-    pronunciations = [[[phones.index(p) + 1 for p in spoken] for spoken in entries[word]] for word in vocabulary]
+    pronunciations = [
+        [[phones.index(p) + 1 for p in spoken] for spoken in entries[word]] for word in vocabulary
+    ]
     return Lexicon(pronunciations, np.array([SILENCE_STATES] + [PHONE_STATES] * len(phones)), True)

@@ -48,7 +48,9 @@ class AcousticModel:
     """From spliced static features to the space of the mixtures: LDA, then MLLT."""
 
     def observations(self, frames: Array) -> Array:
-        return frames if self.projection is None else spliced(frames, self.projection.shape[0]) @ self.projection
+        return (
+            frames if self.projection is None else spliced(frames, self.projection.shape[0]) @ self.projection
+        )
 
     def emissions(self, frames: Array) -> Array:
         return self.gmm.log_likelihoods(self.observations(frames))
@@ -78,7 +80,9 @@ class AcousticModel:
             return None
         spoken, starts, ends = _word_spans(graph, found[0])
         utterance = np.zeros(len(spoken), np.int32)
-        return Cuts(utterance, spoken.astype(np.int32), starts * shift, ends * shift, utterance + 1.0), found[1]
+        return Cuts(utterance, spoken.astype(np.int32), starts * shift, ends * shift, utterance + 1.0), found[
+            1
+        ]
 
     def mismatches(self, emissions: Array, prompts: list[tuple[int, ...]]) -> list[float]:
         """Hearing.mismatch for each prompt."""

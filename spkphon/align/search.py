@@ -165,7 +165,9 @@ class Search:
     def word_posteriors(self, emissions: Array, wanted: Array, scale: float) -> Array:
         """The posterior probability that frame t lies in word wanted[t], with all log scores scaled."""
         relative = np.float32(scale) * (emissions - emissions.max(axis=1, keepdims=True))
-        stay, leave, enter = (np.exp(scale * w, dtype=np.float64) for w in (self.stay, self.leave, self.enter))
+        stay, leave, enter = (
+            np.exp(scale * w, dtype=np.float64) for w in (self.stay, self.leave, self.enter)
+        )
         likelihoods = np.exp(np.maximum(relative, np.float32(-60)))
         return _word_posteriors(
             likelihoods, self.mixtures, stay, leave, enter, *self._topology(), self.graph.words, wanted

@@ -9,7 +9,6 @@ from spkphon.arrays import Array, unit_length
 from spkphon.backend.scatter import Scatter
 
 
-
 @dataclass
 class Cosine:
     projection: Array | None = None

@@ -31,7 +31,9 @@ class FrameScorer:
     def _model(self, takes: Takes) -> Model:
         ubm = self.background.gmm
         deviations = np.sqrt(ubm.variances)
-        shifts = np.repeat(self._shifts(self.background, takes, np.zeros(len(takes), int)), self.words, axis=0)
+        shifts = np.repeat(
+            self._shifts(self.background, takes, np.zeros(len(takes), int)), self.words, axis=0
+        )
         if self.words > 1:  # a word that was never enrolled keeps the speaker's GMM
             speaker = replace(self.background, gmm=replace(ubm, means=ubm.means + shifts[:1] * deviations))
             further = self._shifts(speaker, takes, takes.cuts.word)
@@ -39,7 +41,10 @@ class FrameScorer:
         # With shared variances, a Gaussian's log-likelihood ratio is linear in [1, x].
         constants = -np.sum(shifts * (ubm.means / deviations + shifts / 2), axis=2, keepdims=True)
         known = np.isin(np.arange(self.words), takes.cuts.word) | (self.words == 1)
-        return {"ratios": np.concatenate([constants, shifts / deviations], axis=2, dtype=np.float32), "known": known}
+        return {
+            "ratios": np.concatenate([constants, shifts / deviations], axis=2, dtype=np.float32),
+            "known": known,
+        }
 
     def enrol(self, enrolments: Sequence[Takes]) -> list[Model]:
         return [self._model(takes) for takes in enrolments]
@@ -88,4 +93,6 @@ class FrameScorer:
         known = np.stack([model["known"] for model in models])
         place = tests.cuts.ordinals()
         blocks = groups(place // _UTTERANCES_AT_ONCE)
-        return np.concatenate([self._utterance_scores(ratios, known, tests[rows]) for _, rows in blocks])[place].T
+        return np.concatenate([self._utterance_scores(ratios, known, tests[rows]) for _, rows in blocks])[
+            place
+        ].T

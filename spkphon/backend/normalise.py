@@ -67,7 +67,9 @@ class NormalisedScorer:
         whole = fused(scores, cuts, self.weighting)
         parts = [whole]
         if self.per_digit:
-            parts = [scores[:, cuts.word == word] if word in cuts.word else scores for word in range(self.words)]
+            parts = [
+                scores[:, cuts.word == word] if word in cuts.word else scores for word in range(self.words)
+            ]
         by_context = np.stack([moments(part, self._top(part.shape[1])) for part in parts], axis=1)
         affinities = moments(whole)[:, :1]
         return [m | {"moments": z, "affinity": a} for m, z, a in zip(models, by_context, affinities)]

@@ -44,7 +44,9 @@ def nuisance_basis(gram: Array, speakers: Array, rank: int) -> Array:
     centring = np.eye(len(gram)) - same / same.sum(axis=1)
     if not rank:
         return centring[:, :0]
-    values, vectors = scipy.linalg.eigh(centring @ gram @ centring, subset_by_index=(len(gram) - rank, len(gram) - 1))
+    values, vectors = scipy.linalg.eigh(
+        centring @ gram @ centring, subset_by_index=(len(gram) - rank, len(gram) - 1)
+    )
     kept = values > 1e-7 * np.trace(gram) / len(gram)
     return np.asarray(centring @ vectors[:, kept] / np.sqrt(values[kept]))
 
@@ -68,7 +70,9 @@ def train_svm(own: Array, across: Array, impostors: Array, cost: float) -> Hyper
 
     kernel = np.block([[own, across], [across.T, impostors]])
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        svm = SVC(C=cost, kernel="precomputed", tol=1e-5, random_state=0).fit(kernel, np.arange(len(kernel)) < len(own))
+        svm = SVC(C=cost, kernel="precomputed", tol=1e-5, random_state=0).fit(
+            kernel, np.arange(len(kernel)) < len(own)
+        )
     weights = np.zeros(len(kernel))
     weights[svm.support_] = svm.dual_coef_[0]
     return Hyperplane(weights[: len(own)], weights[len(own) :], float(svm.intercept_[0]))
@@ -132,9 +136,18 @@ class _MiniSystem:
         found = [self.decisions(enrolled[start:end], tests) for start, end in zip(bounds, bounds[1:])]
         scores, of_models = np.array([row for row, _ in found]), np.array([z for _, z in found])[:, None]
         if kind == "svm_s":  # Section 3.3: the test has an SVM too, which scores the enrolment
-            reverse = np.array([standardised(*self.decisions(tests[t : t + 1], enrolled)) for t in range(scores.shape[1])])
-            return np.asarray(standardised(scores, of_models) + (np.add.reduceat(reverse, bounds[:-1], 1) / counts).T) / 2
-        return normalised(kind, scores, of_models, of_models if kind in ("none", "z") else self.cohort_moments(tests))
+            reverse = np.array(
+                [standardised(*self.decisions(tests[t : t + 1], enrolled)) for t in range(scores.shape[1])]
+            )
+            return (
+                np.asarray(
+                    standardised(scores, of_models) + (np.add.reduceat(reverse, bounds[:-1], 1) / counts).T
+                )
+                / 2
+            )
+        return normalised(
+            kind, scores, of_models, of_models if kind in ("none", "z") else self.cohort_moments(tests)
+        )
 
 
 @dataclass
@@ -154,7 +167,10 @@ class SvmScorer:
         return _grams(self.impostors, self.impostors)
 
     def enrol(self, enrolments: Sequence[Takes]) -> list[Model]:
-        return [dict(zip(("vectors", "known"), passphrases(takes, self.impostors.shape[1]))) for takes in enrolments]
+        return [
+            dict(zip(("vectors", "known"), passphrases(takes, self.impostors.shape[1])))
+            for takes in enrolments
+        ]
 
     def score(self, models: Sequence[Model], tests: Takes) -> Array:
         place = tests.cuts.ordinals()

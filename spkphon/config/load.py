@@ -31,9 +31,13 @@ def _with_bases(path: Path, children: tuple[Path, ...] = ()) -> Tree:
         found = find_config(str(base), path.parent)
         where = getattr(base, "where", path)
         if not found.is_file():
-            raise fault(where, f"there is no config '{base}' to extend", "Give its path from this file's folder")
+            raise fault(
+                where, f"there is no config '{base}' to extend", "Give its path from this file's folder"
+            )
         if found.resolve() in chain or len(chain) > 8 or len(bases if isinstance(bases, list) else []) > 3:
-            raise fault(where, "'extends' goes in a circle, or through too many files", "Extend a base config")
+            raise fault(
+                where, "'extends' goes in a circle, or through too many files", "Extend a base config"
+            )
         inherited = merged(inherited, _with_bases(found, chain))
     return merged(inherited, tree)
 
@@ -45,7 +49,11 @@ def _assignment(text: str) -> Tree:
         raise fault(where, "not of the form key=value", "Write, for example, --set ubm.components=512")
     # A pattern such as {word}_{speaker}.wav is text, though YAML would take it for a mapping.
     structured = value.startswith("[") or (value.startswith("{") and (":" in value or value == "{}"))
-    tree = parse(value, where, Path(), numbered=False) if structured or value in ("", "null") else Located.at(value, where, Path())
+    tree = (
+        parse(value, where, Path(), numbered=False)
+        if structured or value in ("", "null")
+        else Located.at(value, where, Path())
+    )
     for key in reversed(keys.strip().split(".")):
         tree = {Located.at(key, where, Path()): tree}
     return dict(tree)
@@ -73,12 +81,16 @@ def _resolve_systems(tree: Tree, source: Path) -> Tree:
 
     def resolved(name: str, chain: tuple[str, ...]) -> Tree:
         if not isinstance(entries[name], dict):
-            raise fault(getattr(name, "where", source), f"system '{name}' has no settings", "Write {} for none")
+            raise fault(
+                getattr(name, "where", source), f"system '{name}' has no settings", "Write {} for none"
+            )
         entry = dict(entries[name])
         if (like := entry.pop("like", None)) is None:
             return merged(shared, entry)
         if str(like) not in entries or like in chain:
-            raise fault(getattr(like, "where", source), f"'{name}' cannot be like '{like}'", "Name another system")
+            raise fault(
+                getattr(like, "where", source), f"'{name}' cannot be like '{like}'", "Name another system"
+            )
         return merged(resolved(like, (*chain, name)) | {"title": None}, entry)
 
     # `name: null` takes an inherited system out.
@@ -105,7 +117,9 @@ def _explain(error: ValidationError, tree: Tree, source: Path) -> None:
             if isinstance(node, dict) and key in node:
                 written, node = next(name for name in node if name == key), node[key]
                 where = getattr(node, "where", getattr(written, "where", where))
-        setting = ".".join(map(str, location[2:] if len(location) > 2 and location[0] == "systems" else location))
+        setting = ".".join(
+            map(str, location[2:] if len(location) > 2 and location[0] == "systems" else location)
+        )
         if item["type"] == "extra_forbidden":
             known = _known_keys(location[:-1])
             near = difflib.get_close_matches(str(location[-1]), known, 1)
@@ -114,11 +128,15 @@ def _explain(error: ValidationError, tree: Tree, source: Path) -> None:
         else:
             given = f" is '{node}'" if isinstance(node, str) else ""
             reason = item["msg"].removeprefix("Value error, ")
-            faults.add(where, f"{setting or 'config'}{given}: {reason}", "Correct it as docs/configuration.md says")
+            faults.add(
+                where, f"{setting or 'config'}{given}: {reason}", "Correct it as docs/configuration.md says"
+            )
     faults.raise_if_any()
 
 
-def load_config(name: str | Path, assignments: Sequence[str] = (), corpus: str | None = None, with_cluster: bool = False) -> Config:
+def load_config(
+    name: str | Path, assignments: Sequence[str] = (), corpus: str | None = None, with_cluster: bool = False
+) -> Config:
     path = find_config(str(name))
     tree = _with_bases(path)
     if with_cluster:

@@ -27,9 +27,18 @@ def _rows(section: type[Section], prefix: str, nested: bool = True) -> Iterator[
         elif inner:
             yield from _rows(inner, f"{prefix}{name}.") if nested else []
         else:
-            values = [f"`{value}`" for kind in kinds if get_origin(kind) is Literal for value in get_args(kind)]
-            values += [f"{word} {getattr(m, key)}" for m in field.metadata for key, word in _BOUNDS.items() if hasattr(m, key)]
-            default = "required" if field.is_required() else f"`{json.dumps(field.default).replace(chr(34), '')}`"
+            values = [
+                f"`{value}`" for kind in kinds if get_origin(kind) is Literal for value in get_args(kind)
+            ]
+            values += [
+                f"{word} {getattr(m, key)}"
+                for m in field.metadata
+                for key, word in _BOUNDS.items()
+                if hasattr(m, key)
+            ]
+            default = (
+                "required" if field.is_required() else f"`{json.dumps(field.default).replace(chr(34), '')}`"
+            )
             yield f"| `{prefix}{name}` | {default} | {', '.join(values)} | {field.description} |"
 
 
@@ -39,7 +48,9 @@ def reference() -> str:
         if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
             tables[name] = list(_rows(field.annotation, f"{name}."))
     header = ["| Key | Default | Values | Meaning |", "|---|---|---|---|"]
-    return _INTRODUCTION + "".join(f"\n## {name}\n\n" + "\n".join([*header, *rows, ""]) for name, rows in tables.items())
+    return _INTRODUCTION + "".join(
+        f"\n## {name}\n\n" + "\n".join([*header, *rows, ""]) for name, rows in tables.items()
+    )
 
 
 if __name__ == "__main__":

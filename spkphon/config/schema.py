@@ -9,7 +9,9 @@ MAX_SYSTEMS = 200
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
+    )
 
     @field_validator("*", mode="before")
     @classmethod
@@ -243,9 +245,15 @@ class System(Section):
         augmented = bool(self.training.distorted_copies or self.training.speeds)
         shared_vectors = not (by_frames or backend.kind == "svm" or ubm.per_digit)
         for broken, message in (
-            (by_frames != (extractor.kind == "frames"), "backend.kind gmm or hilam goes with extractor.kind frames"),
+            (
+                by_frames != (extractor.kind == "frames"),
+                "backend.kind gmm or hilam goes with extractor.kind frames",
+            ),
             (ubm.per_digit and (whole or pooled or by_frames), "ubm.per_digit needs vectors of digits"),
-            ((ubm.states > 1 or ubm.adapted) and not ubm.per_digit, "ubm.states and ubm.adapted need ubm.per_digit"),
+            (
+                (ubm.states > 1 or ubm.adapted) and not ubm.per_digit,
+                "ubm.states and ubm.adapted need ubm.per_digit",
+            ),
             (backend.kind == "hilam" and whole, "hilam needs extractor.unit digit"),
             (self.segmentation.kind == "vad" and not whole, "voice detection needs extractor.unit utterance"),
             (
@@ -255,8 +263,14 @@ class System(Section):
             (extractor.kind == "external" and not extractor.scp, "external vectors need extractor.scp"),
             (extractor.kind == "external" and augmented, "external vectors cannot be augmented"),
             (norm.kind == "svm_s" and backend.kind != "svm", "svm_s needs backend.kind svm"),
-            (norm.per_digit and (by_frames or backend.kind == "svm"), "this back end has no digit scores to normalise"),
-            (backend.backoff > 0 and not shared_vectors, "backend.backoff needs one vector space for all digits"),
+            (
+                norm.per_digit and (by_frames or backend.kind == "svm"),
+                "this back end has no digit scores to normalise",
+            ),
+            (
+                backend.backoff > 0 and not shared_vectors,
+                "backend.backoff needs one vector space for all digits",
+            ),
         ):
             if broken:
                 raise ValueError(message)
@@ -308,7 +322,9 @@ class Config(Section):
         for name, system in self.systems.items():
             for part in system.fusion.systems:
                 if part not in self.systems or self.systems[part].fusion.systems:
-                    raise ValueError(f"'{name}' fuses '{part}', which must be a system, and not itself a fusion")
+                    raise ValueError(
+                        f"'{name}' fuses '{part}', which must be a system, and not itself a fusion"
+                    )
                 if self.systems[part].training.sets != ["bkg"]:
                     raise ValueError(f"'{name}' is trained on dev, so '{part}' must train on bkg alone")
         return self

@@ -12,12 +12,13 @@ from spkphon.errors import Faults
 from spkphon.files import numbered_lines
 
 
+def ctm_line(utterance: str, word: str, start: float, end: float, confidence: float) -> str:
+    return f"{utterance} 1 {start:.3f} {end - start:.3f} {word} {confidence:.3f}"
+
+
 def ctm_lines(cuts: Cuts, ids: Sequence[str] | Array, vocabulary: list[str]) -> list[str]:
     rows = zip(*(column.tolist() for column in vars(cuts).values()))
-    return [
-        f"{ids[utterance]} 1 {start:.3f} {end - start:.3f} {vocabulary[word]} {confidence:.3f}"
-        for utterance, word, start, end, confidence in rows
-    ]
+    return [ctm_line(ids[utterance], vocabulary[word], *rest) for utterance, word, *rest in rows]
 
 
 def read_ctm(path: Path, ids: Array, vocabulary: list[str]) -> Cuts:
@@ -51,7 +52,9 @@ def agreement(cuts: Cuts, reference: Cuts) -> dict[str, float]:
     errors = np.abs(np.concatenate([starts, ends])) if len(ours) else np.zeros(1)
     return {
         "digits": len(reference),
-        "centres_within_100ms": float(100 * np.sum(np.abs(starts + ends) / 2 <= 0.1001) / max(len(reference), 1)),
+        "centres_within_100ms": float(
+            100 * np.sum(np.abs(starts + ends) / 2 <= 0.1001) / max(len(reference), 1)
+        ),
         "mean_boundary_error_ms": float(1000 * errors.mean()),
         "median_boundary_error_ms": float(1000 * np.median(errors)),
     }

@@ -91,7 +91,9 @@ class Takes:
 
     @staticmethod
     def joined(parts: list["Takes"]) -> "Takes":
-        values, lengths = (np.concatenate([getattr(p, name) for p in parts]) for name in ("values", "lengths"))
+        values, lengths = (
+            np.concatenate([getattr(p, name) for p in parts]) for name in ("values", "lengths")
+        )
         return Takes(values, lengths, Cuts.joined(part.cuts for part in parts))
 
 
@@ -139,15 +141,22 @@ class ArchivedTakes:
         """The frames of segments, where this holds every utterance whole, in order."""
         whole = self[cuts.utterance]
         first, lengths = cuts.frames(shift, whole.lengths)
-        return replace(whole, position=whole.position + 4 * self.dimension * first, lengths=lengths, cuts=cuts)
+        return replace(
+            whole, position=whole.position + 4 * self.dimension * first, lengths=lengths, cuts=cuts
+        )
 
     def shards(self, rows: int) -> list["ArchivedTakes"]:
         """Shards of about this many rows. Utterances are dealt in turn, so each shard is a fair sample."""
-        return [self[members] for _, members in groups(self.cuts.ordinals() % shard_count(self.lengths.sum(), rows))]
+        return [
+            self[members]
+            for _, members in groups(self.cuts.ordinals() % shard_count(self.lengths.sum(), rows))
+        ]
 
     def scp_lines(self, keys: Iterable[str], header_bytes: int) -> list[str]:
         places = zip(keys, self.archive.tolist(), self.position.tolist())
-        paths = {number: str(archive_path(Path(self.folder), number)) for number in set(self.archive.tolist())}
+        paths = {
+            number: str(archive_path(Path(self.folder), number)) for number in set(self.archive.tolist())
+        }
         return [f"{key} {paths[number]}:{at - header_bytes}" for key, number, at in places]
 
 

@@ -66,7 +66,9 @@ def leave_out(corpus: Corpus, defects: dict[str, Defect]) -> None:
     lines = [f"{name} ({defect}; in {plural(affected[name], 'trial')})" for name, defect in defects.items()]
     if lines:
         shown = ", ".join(lines[:10]) + (", and more: see data/left_out.txt" if len(lines) > 10 else "")
-        corpus.notes.append(f"Left out {plural(len(lines), 'recording')} and {plural(lost, 'trial')}: {shown}.")
+        corpus.notes.append(
+            f"Left out {plural(len(lines), 'recording')} and {plural(lost, 'trial')}: {shown}."
+        )
         corpus.listings.setdefault("left_out.txt", []).extend(lines)
 
 
@@ -89,7 +91,9 @@ def check_genders(utterances: list[Utterance], faults: Faults) -> None:
     """Genders are used only if every speaker has one."""
     lacking = {utterance.speaker for utterance in utterances if not utterance.gender}
     if lacking and any(utterance.gender for utterance in utterances):
-        faults.warnings.append(f"No gender for {plural(len(lacking), 'speaker')}, such as '{min(lacking)}', so none is used.")
+        faults.warnings.append(
+            f"No gender for {plural(len(lacking), 'speaker')}, such as '{min(lacking)}', so none is used."
+        )
         for utterance in utterances:
             utterance.gender = ""
 
@@ -112,7 +116,10 @@ def check_words(utterances: list[Utterance], lexicon: Collection[str] | None, fa
             if lexicon is not None and word not in lexicon:
                 cause, remedy = "is not in the lexicon", "add it to the file that aligner.lexicon names"
             else:
-                cause, remedy = f"is said {plural(counts[word], 'time')} in bkg", "add training recordings of it"
+                cause, remedy = (
+                    f"is said {plural(counts[word], 'time')} in bkg",
+                    "add training recordings of it",
+                )
             faults.add(utterance.text_where, f"unknown word '{word}' {cause}", f"Correct it, or {remedy}")
 
 
@@ -146,8 +153,16 @@ def check_trials(lists: TrialList, utterances: dict[str, Utterance], faults: Fau
         test.replace_strict(speaker_of_test, default=None, return_dtype=pl.String)
     )
     for wrong, cause, remedy in (
-        (~model.is_in(list(lists.enroll)), "model '{model}' is not enrolled", "Correct it, or add it to enroll"),
-        (~test.is_in([*utterances, *faults.reported]), "'{test}' is no utterance of " + lists.set, "Correct or remove the trial"),
+        (
+            ~model.is_in(list(lists.enroll)),
+            "model '{model}' is not enrolled",
+            "Correct it, or add it to enroll",
+        ),
+        (
+            ~test.is_in([*utterances, *faults.reported]),
+            "'{test}' is no utterance of " + lists.set,
+            "Correct or remove the trial",
+        ),
         (
             (model + " " + test).is_in(list(enrolled)),
             "'{test}' is used for both enrolment and test of '{model}'",

@@ -50,7 +50,10 @@ def roc(scores: Array, target: Array) -> Roc:
         found = f"{plural(len(targets), 'target')} and {plural(len(others), 'nontarget')}"
         raise SpkphonError(f"the trials hold {found}. An error rate needs both kinds.")
     thresholds = np.concatenate([[-np.inf], np.unique(targets), [np.inf]])
-    return Roc(np.searchsorted(targets, thresholds) / len(targets), 1 - np.searchsorted(others, thresholds) / len(others))
+    return Roc(
+        np.searchsorted(targets, thresholds) / len(targets),
+        1 - np.searchsorted(others, thresholds) / len(others),
+    )
 
 
 def detection(scores: Array, target: Array) -> dict[str, float]:
@@ -91,7 +94,9 @@ def threshold_at(rate: float, nontarget_scores: Array) -> float:
     """The lowest threshold that accepts at most this share of the scores."""
     count = len(nontarget_scores)
     if not 0 < rate < 1:
-        raise SpkphonError(f"{rate:g} is not a false-accept rate. Give a share between 0 and 1, such as 0.01.")
+        raise SpkphonError(
+            f"{rate:g} is not a false-accept rate. Give a share between 0 and 1, such as 0.01."
+        )
     if not supports(rate, count):
         raise SpkphonError(
             f"a false-accept rate of {rate:g} needs {np.ceil(LEAST_FALSE_ACCEPTS / rate):,.0f} nontarget dev trials,"

@@ -68,7 +68,14 @@ def mfcc(samples: Array, rate: int, window: int, shift: int, count: int, bands: 
     import python_speech_features
 
     cepstra = python_speech_features.mfcc(
-        samples, rate, window / rate, shift / rate, count, bands, max(512, fft_size(window)), winfunc=np.hamming
+        samples,
+        rate,
+        window / rate,
+        shift / rate,
+        count,
+        bands,
+        max(512, fft_size(window)),
+        winfunc=np.hamming,
     )
     return np.asarray(cepstra, np.float32)
 
@@ -81,11 +88,15 @@ def _log_band_cepstra(samples: Array, window: int, shift: int, count: int, filte
 
 
 def mel(samples: Array, rate: int, window: int, shift: int, count: int, bands: int) -> Array:
-    return _log_band_cepstra(samples, window, shift, count, filterbank(rate, fft_size(window), bands, True)[0])
+    return _log_band_cepstra(
+        samples, window, shift, count, filterbank(rate, fft_size(window), bands, True)[0]
+    )
 
 
 def linear(samples: Array, rate: int, window: int, shift: int, count: int, bands: int) -> Array:
-    return _log_band_cepstra(samples, window, shift, count, filterbank(rate, fft_size(window), bands, False)[0])
+    return _log_band_cepstra(
+        samples, window, shift, count, filterbank(rate, fft_size(window), bands, False)[0]
+    )
 
 
 KINDS = {"plp": plp, "mfcc": mfcc, "mel": mel, "linear": linear}

@@ -14,14 +14,28 @@ from spkphon.errors import Faults, fault
 from spkphon.files import numbered_lines
 from spkphon.local.source import Source
 
-_FILES = ("wav.scp", "text", "utt2spk", "segments", "spk2gender", "utt2session", "utt2channel", "enroll", "trials")
+_FILES = (
+    "wav.scp",
+    "text",
+    "utt2spk",
+    "segments",
+    "spk2gender",
+    "utt2session",
+    "utt2channel",
+    "enroll",
+    "trials",
+)
 Table = dict[str, tuple[str, str]]
 
 
 def data_directories(root: Path) -> dict[str, Path]:
     """By set name; a lone directory has none."""
     inside = sorted(path.parent for path in root.glob("*/wav.scp"))
-    named = {folder.name.lower(): folder for folder in root.iterdir() if folder.name.lower() in SETS and folder.is_dir()}
+    named = {
+        folder.name.lower(): folder
+        for folder in root.iterdir()
+        if folder.name.lower() in SETS and folder.is_dir()
+    }
     if "bkg" in named or (named and len(inside) > 1):
         return {name: named[name] for name in SETS if name in named}
     if (root / "wav.scp").exists():
@@ -49,7 +63,10 @@ def _run_command(command: str, where: str, source: Source) -> Path:
         remedy = "If you trust this corpus, add --set corpus.allow_commands=true"
         raise fault(where.rpartition(":")[0], "holds shell commands, which are not run by default", remedy)
     done = subprocess.run(
-        ["bash", "-o", "pipefail", "-c", command], cwd=source.path, stdin=subprocess.DEVNULL, capture_output=True
+        ["bash", "-o", "pipefail", "-c", command],
+        cwd=source.path,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
     )
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()[-200:]
@@ -57,7 +74,9 @@ def _run_command(command: str, where: str, source: Source) -> Path:
     try:
         samples, rate = soundfile.read(io.BytesIO(done.stdout), dtype="float32")
     except soundfile.SoundFileError:
-        raise fault(where, "the command wrote no readable audio", "Make it write WAV to standard output") from None
+        raise fault(
+            where, "the command wrote no readable audio", "Make it write WAV to standard output"
+        ) from None
     path = source.made_audio / f"{Path(where).parent.name}-{where.rpartition(':')[2]}.wav"
     write_audio(path, samples * FULL_SCALE, rate)
     return path
@@ -110,7 +129,9 @@ def _utterances(folder: Path, name: str, source: Source) -> list[Utterance]:
         if recording and words:
             session, channel = labels
             utterances.append(
-                Utterance(key, speaker, words, recording, where, texts[key][1], gender or "", session, channel, name)
+                Utterance(
+                    key, speaker, words, recording, where, texts[key][1], gender or "", session, channel, name
+                )
             )
     faults.reported |= listed.keys() - {utterance.id for utterance in utterances}
     return utterances
@@ -122,13 +143,19 @@ def _trial_list(folder: Path, name: str, faults: Faults) -> TrialList | None:
     if trials is None or not enroll:
         return None
     models = {model: ids.replace(",", " ").split() for model, (ids, _) in enroll.items()}
-    return TrialList(name, models, trials, str(folder / "trials"), {m: where for m, (_, where) in enroll.items()})
+    return TrialList(
+        name, models, trials, str(folder / "trials"), {m: where for m, (_, where) in enroll.items()}
+    )
 
 
 def read(source: Source) -> Corpus:
     folders = data_directories(source.path)
     if not folders:
-        raise fault(source.path, "holds no Kaldi data directory", "Give a folder with bkg/, dev/ and eval/, or with wav.scp")
+        raise fault(
+            source.path,
+            "holds no Kaldi data directory",
+            "Give a folder with bkg/, dev/ and eval/, or with wav.scp",
+        )
     corpus = Corpus([], sources=[source.path / name for name in SETS])
     for name, folder in folders.items():
         corpus.utterances += _utterances(folder, name, source)

@@ -66,7 +66,9 @@ def _utterance(name: str, path: Path, prompts: Prompts) -> Utterance:
     words, where = prompts[session, sentence]
     # Of the handsets, only the one that sessions 1, 4 and 7 share is known.
     channel = "enrolment" if session in ENROL_SESSIONS else "other"
-    return Utterance(name, speaker, words, Recording(str(path)), name, where, name[0], session, channel, set_of(speaker))
+    return Utterance(
+        name, speaker, words, Recording(str(path)), name, where, name[0], session, channel, set_of(speaker)
+    )
 
 
 def _is_long(utterance: Utterance) -> bool:
@@ -86,14 +88,20 @@ def _crossed(name: str, enroll: dict[str, list[str]], tests: list[Utterance]) ->
     model, test = pl.col("model").str, pl.col("test").str
     trials = (
         pl.DataFrame({"model": sorted(enroll)}, {"model": pl.String})
-        .join(pl.DataFrame({"test": [t.id for t in tests]}, {"test": pl.String}), how="cross", maintain_order="left_right")
+        .join(
+            pl.DataFrame({"test": [t.id for t in tests]}, {"test": pl.String}),
+            how="cross",
+            maintain_order="left_right",
+        )
         .filter(model.head(1) == test.head(1), model.slice(5, 2) != test.slice(5, 2))
         .with_columns(target=model.head(4) == test.head(4))
     )
     return TrialList(name, dict(enroll), trials.with_row_index("line", offset=1))
 
 
-def _chosen(source: Source, named: list[str], pattern: re.Pattern[str], others: dict[str, Path]) -> list[Path]:
+def _chosen(
+    source: Source, named: list[str], pattern: re.Pattern[str], others: dict[str, Path]
+) -> list[Path]:
     if named:
         return [source.path / name for name in named]
     # The lists with 10seq5 in their names belong to another task.
@@ -110,7 +118,11 @@ def _official_lists(source: Source, others: dict[str, Path], prompts: Prompts, c
         return
     corpus.sources += enrol_files + trial_files
     corpus.notes.append(f"Lists used: {', '.join(path.name for path in enrol_files + trial_files)}.")
-    enrolled = {m: entry for path in enrol_files for m, entry in (faults.attempt(read_enrolments, path, faults) or {}).items()}
+    enrolled = {
+        m: entry
+        for path in enrol_files
+        for m, entry in (faults.attempt(read_enrolments, path, faults) or {}).items()
+    }
     tables = [faults.attempt(read_trial_list, path, prompts, faults) for path in trial_files]
     trials = pl.concat([trial_table([], [], []), *(table for table in tables if table is not None)])
     tried = trials["model"].unique().to_list()
@@ -125,8 +137,12 @@ def _official_lists(source: Source, others: dict[str, Path], prompts: Prompts, c
         rows = trials.filter(pl.col("model").is_in([m for m in tried if (set_of(m[:4]), m[0]) in listed]))
         if own:
             enroll, places = ({model: entry[part] for model, entry in own.items()} for part in (0, 1))
-            where = " or ".join(str(path) for path in trial_files if name in path.name.lower()) or str(source.path)
-            corpus.lists[name] = TrialList(name, enroll, rows.unique(["model", "test"], maintain_order=True), where, places)  # type: ignore[arg-type]
+            where = " or ".join(str(path) for path in trial_files if name in path.name.lower()) or str(
+                source.path
+            )
+            corpus.lists[name] = TrialList(
+                name, enroll, rows.unique(["model", "test"], maintain_order=True), where, places
+            )  # type: ignore[arg-type]
 
 
 def read(source: Source) -> Corpus:
@@ -134,19 +150,31 @@ def read(source: Source) -> Corpus:
     audio, others, folders = _scan(source.path)
     prompt_files = _chosen(source, [settings.prompts] if settings.prompts else [], _PROMPTS, others)
     if not audio:
-        faults.add(source.path, "holds no Part 3 audio, such as m101_02_064.sph", "Give the folder that holds RSR2015")
+        faults.add(
+            source.path,
+            "holds no Part 3 audio, such as m101_02_064.sph",
+            "Give the folder that holds RSR2015",
+        )
     if not prompt_files:
-        faults.add(source.path, "infos/promptpart3.lst is missing", "Copy it, or name it in corpus.rsr2015.prompts")
+        faults.add(
+            source.path, "infos/promptpart3.lst is missing", "Copy it, or name it in corpus.rsr2015.prompts"
+        )
     prompts = (faults.attempt(read_prompts, prompt_files[0], faults) if prompt_files else None) or {}
     readable = bool(prompts)
-    corpus = Corpus([], sources=folders + prompt_files, tolerated=("missing", "silent"), published_counts=True)
+    corpus = Corpus(
+        [], sources=folders + prompt_files, tolerated=("missing", "silent"), published_counts=True
+    )
     for session, sentence in sorted({(name[5:7], name[8:]) for name in audio} - prompts.keys()):
         if readable:
-            faults.add(prompt_files[0], f"no prompt for session {session}, sentence {sentence}", "Restore the file")
+            faults.add(
+                prompt_files[0], f"no prompt for session {session}, sentence {sentence}", "Restore the file"
+            )
         prompts[session, sentence] = ("0",), ""  # so that the other checks can go on
     corpus.utterances = [_utterance(name, path, prompts) for name, path in sorted(audio.items())]
     if settings.trials_from_names:
-        corpus.notes.append("Trials were made from file names; they are not the official lists that the paper uses.")
+        corpus.notes.append(
+            "Trials were made from file names; they are not the official lists that the paper uses."
+        )
     else:
         _official_lists(source, others, prompts, corpus)
     for name in "bkg", "dev", "eval":
@@ -164,5 +192,7 @@ def read(source: Source) -> Corpus:
         corpus.utterances += [_utterance(name, source.path / f"{name}.sph", prompts) for name in lacking]
     if SYNTHETIC_MARK in others:
         corpus.synthetic, corpus.true_boundaries = True, others.get(TRUE_BOUNDARIES)
-    corpus.notes.append(f"Found {plural(len(audio), 'file')} in the layout of RSR2015 Part 3, which has 35,100.")
+    corpus.notes.append(
+        f"Found {plural(len(audio), 'file')} in the layout of RSR2015 Part 3, which has 35,100."
+    )
     return corpus

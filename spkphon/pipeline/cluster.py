@@ -45,9 +45,15 @@ class _Remote:
                 if self.client.status == "running" and self.client.nthreads():
                     staffed = time.monotonic()
                 elif time.monotonic() - staffed > self.patience:
-                    raise fault("--cmd", f"no worker for {self.patience} s", _KEPT + "see log/cluster, or raise cluster.wait_seconds") from None
+                    raise fault(
+                        "--cmd",
+                        f"no worker for {self.patience} s",
+                        _KEPT + "see log/cluster, or raise cluster.wait_seconds",
+                    ) from None
             except distributed.KilledWorker:
-                raise fault("--cmd", "a shard killed every worker that tried it", _KEPT + "raise cluster.memory") from None
+                raise fault(
+                    "--cmd", "a shard killed every worker that tried it", _KEPT + "raise cluster.memory"
+                ) from None
             except distributed.client.FutureCancelledError:
                 raise fault("--cmd", "the scheduler was lost", _KEPT + "start it and run again") from None
 
@@ -92,16 +98,22 @@ def cluster_workers(where: str, settings: Cluster, logs: Path) -> Iterator[Worke
                 cluster = stack.enter_context(queue_cluster(where, settings, logs, secrets))
                 cluster.scale(jobs=settings.jobs)
                 cluster.sync(cluster._correct_state)  # so that a job that the queue refuses is an error now
-            client = stack.enter_context(distributed.Client(cluster if where in QUEUES else where, timeout=10))
+            client = stack.enter_context(
+                distributed.Client(cluster if where in QUEUES else where, timeout=10)
+            )
         except (OSError, ValueError, RuntimeError, TypeError) as error:
-            raise SpkphonError(f"--cmd {where}: {error}. Check it, and the settings in conf/cluster.yaml.") from None
+            raise SpkphonError(
+                f"--cmd {where}: {error}. Check it, and the settings in conf/cluster.yaml."
+            ) from None
 
         def submitter(task: Callable[[Any], Any]) -> Callable[[Any], Pending]:
             # The scheduler holds the task's model once, and can send it again if a worker dies.
             shared = client.submit(pickle.loads, pickle.dumps(task), pure=False)
             return lambda shard: _Remote(
-                client.submit(_on_one_core, shared, pickle.dumps(shard), pure=False), client, settings.wait_seconds
+                client.submit(_on_one_core, shared, pickle.dumps(shard), pure=False),
+                client,
+                settings.wait_seconds,
             )
 
         cores = max(settings.jobs * settings.cores, sum(client.nthreads().values()))
-        yield Workers(submitter, 2 * cores, local=False)
+        yield Workers(submitter, 2 * cores, remote=True)

@@ -91,7 +91,9 @@ class Experiment:
             self.results.withdraw_all_but({})
             started = time.perf_counter()
             with self.store.draft() as draft:
-                self.corpus, sources, facts = make(self.config, draft, self.store, replace(self.workers, label="corpus"))
+                self.corpus, sources, facts = make(
+                    self.config, draft, self.store, replace(self.workers, label="corpus")
+                )
                 write_json(self._sources, sources)
                 self._keep(self.corpus, draft, facts, started)
         for line in self.store.facts(self.corpus)["summary"]:
@@ -107,7 +109,9 @@ class Experiment:
             label, started = f"{kind} for {output.system}", time.perf_counter()
             log.info("%s", label)
             with self.store.draft() as draft:
-                job = Job(output, draft, self.index, self.store, replace(self.workers, label=label), self.times)
+                job = Job(
+                    output, draft, self.index, self.store, replace(self.workers, label=label), self.times
+                )
                 # Imported only now, so that a run with nothing to do loads no numerical library.
                 storage.save(draft / VALUE, importlib.import_module(f"spkphon.stages.{kind}").make(job))
                 self._keep(output, draft, job.facts, started)

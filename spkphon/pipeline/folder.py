@@ -34,16 +34,22 @@ def claimed(chosen: Path | None, name: str) -> Iterator[Folders]:
     folder = (chosen or DEFAULT_ROOT / name).absolute()
     owner, store = folder / ".name", folder / "store"
     if not owner.exists() and (taken := [part for part in _RESULTS if (folder / part).exists()]):
-        raise fault(folder, f"is not an experiment, and a run would replace its {taken[0]}/", "Choose another --exp")
+        raise fault(
+            folder, f"is not an experiment, and a run would replace its {taken[0]}/", "Choose another --exp"
+        )
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise fault(folder, "another run is using this folder", "Wait for it, or choose another --exp") from None
+            raise fault(
+                folder, "another run is using this folder", "Wait for it, or choose another --exp"
+            ) from None
         if chosen is None and not store.exists() and not store.is_symlink():
             store.symlink_to(Path("..") / ".store")
         store.resolve().mkdir(exist_ok=True)
         if not owner.exists():
             write_text(owner, name)
-        yield Folders(folder, store.resolve(), folder if read_text(owner) == name else folder / "variants" / name)
+        yield Folders(
+            folder, store.resolve(), folder if read_text(owner) == name else folder / "variants" / name
+        )

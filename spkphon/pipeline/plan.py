@@ -10,7 +10,6 @@ from spkphon.align.lexicon import lexicon_path
 from spkphon.config.schema import Config, Features, Section, System
 from spkphon.data.index import Index
 from spkphon.data.external import archives_of
-from spkphon.errors import SpkphonError
 from spkphon.files import read_text, signature
 from spkphon.hashing import digest
 
@@ -37,7 +36,9 @@ KINDS = {
 @cache
 def _code_digest(kind: str) -> str:
     places = [Path(__file__).parents[1] / name for name in KINDS[kind][1].split()]
-    files = [file for place in places for file in ([place] if place.is_file() else sorted(place.glob("[!.]*.*")))]
+    files = [
+        file for place in places for file in ([place] if place.is_file() else sorted(place.glob("[!.]*.*")))
+    ]
     return digest([file.read_text(encoding="utf-8") for file in files])
 
 
@@ -102,15 +103,23 @@ class Plan:
         self.alignment = self._alignment(primary)
         self.results = {name: self._calibration(name) for name in config.systems}
         aligned = self.alignment.inputs
-        self.prompt_check = self._add("prompt_check", {"trials": index.trials_key, "sets": self._scored(primary)}, **aligned)
+        self.prompt_check = self._add(
+            "prompt_check", {"trials": index.trials_key, "sets": self._scored(primary)}, **aligned
+        )
         parts = [config.systems[name] for name in config.parts(config.primary)]
         self.model: Output | None = None
         if all(part.extractor.kind != "external" for part in parts):
-            self.model = self._add("model", {}, calibration=self.results[config.primary], prompt_check=self.prompt_check)
+            self.model = self._add(
+                "model", {}, calibration=self.results[config.primary], prompt_check=self.prompt_check
+            )
         shown = config.model_dump(exclude={"cluster"})
         self.report = self._add(
             "report",
-            {"config": shown, "notes": index.notes + warnings, "data": digest(index.channels, index.true_boundaries)},
+            {
+                "config": shown,
+                "warnings": warnings,
+                "data": digest(index.notes, index.channels, index.synthetic),
+            },
             alignment=self.alignment,
             prompt_check=self.prompt_check,
             **{f"system {name}": result for name, result in self.results.items()},
@@ -123,7 +132,10 @@ class Plan:
     def _features(self, features: Features, system: System | None = None) -> Output:
         settings = {"features": features.model_dump(), "audio": self.index.audio_key}
         if system and (system.training.distorted_copies or system.training.speeds):
-            settings |= {"augment": _only(system.training, "sets", "distorted_copies", "speeds"), "text": self.index.text_key}
+            settings |= {
+                "augment": _only(system.training, "sets", "distorted_copies", "speeds"),
+                "text": self.index.text_key,
+            }
         return self._add("features", settings)
 
     def _alignment(self, system: System) -> Output:
@@ -134,7 +146,12 @@ class Plan:
             "text": self.index.text_key,
         }
         model = self._add("aligner", settings, features=features)
-        return self._add("alignment", {"max_wer": aligner.max_wer}, features=features, aligner=model)
+        return self._add(
+            "alignment",
+            {"max_wer": aligner.max_wer, "truth": self.index.true_boundaries},
+            features=features,
+            aligner=model,
+        )
 
     def _segmentation(self, system: System) -> Output:
         if system.segmentation.kind == "hmm":
@@ -143,7 +160,11 @@ class Plan:
         if system.segmentation.kind == "vad":
             return self._add("segmentation", settings, features=features)
         ctm = system.segmentation.reference_ctm
-        settings |= {"reference_ctm": ctm, "reference_text": ctm and digest(read_text(Path(ctm))), "sets": system.training.sets}
+        settings |= {
+            "reference_ctm": ctm,
+            "reference_text": ctm and digest(read_text(Path(ctm))),
+            "sets": system.training.sets,
+        }
         return self._add("segmentation", settings, features=features, alignment=self._alignment(system))
 
     def _backend(self, system: System, gender: str) -> Output:
@@ -154,12 +175,19 @@ class Plan:
         tested = {"unit": extractor.unit, "gender": gender, "trials": gender and self.index.trials_key}
         if extractor.kind == "external":
             scp = Path(str(extractor.scp))
-            vectors = self._add("vectors", tested | {"scp": str(scp), "files": signature(archives_of(scp))}, **speech)
+            vectors = self._add(
+                "vectors", tested | {"scp": str(scp), "files": signature(archives_of(scp))}, **speech
+            )
             return self._add("backend", settings | _only(system.ubm, "per_digit"), vectors=vectors, **speech)
         ubm = self._add("ubm", training | system.ubm.model_dump(), **speech)
         if extractor.kind == "frames":
             return self._add("backend", settings | _only(extractor, "relevance"), ubm=ubm, **speech)
-        model = self._add("extractor", training | _only(extractor, "kind", *_EXTRACTOR_KEYS[extractor.kind]), ubm=ubm, **speech)
+        model = self._add(
+            "extractor",
+            training | _only(extractor, "kind", *_EXTRACTOR_KEYS[extractor.kind]),
+            ubm=ubm,
+            **speech,
+        )
         vectors = self._add("vectors", tested, extractor=model, **speech)
         return self._add("backend", settings | _only(system.ubm, "per_digit"), vectors=vectors, **speech)
 
@@ -169,8 +197,6 @@ class Plan:
 
     def _scores(self, name: str) -> Output:
         self._system, system = name, self.config.systems[name]
-        if lacking := set(system.training.sets) - set(self.index.set_names) - {"dev"}:
-            raise SpkphonError(f"system '{name}' trains on {lacking.pop()}, which the corpus lacks. Change training.sets.")
         genders = (self.index.gender_names if system.training.by_gender else []) or [""]
         settings = {
             "normalisation": system.normalisation.model_dump(),
@@ -178,7 +204,9 @@ class Plan:
             "sets": self._scored(system),
             "trials": self.index.trials_key,
         }
-        return self._add("scores", settings, **{gender or "all": self._backend(system, gender) for gender in genders})
+        return self._add(
+            "scores", settings, **{gender or "all": self._backend(system, gender) for gender in genders}
+        )
 
     def _calibration(self, name: str) -> Output:
         parts = {f"part {place}": self._scores(part) for place, part in enumerate(self.config.parts(name))}

@@ -45,11 +45,15 @@ def _workers(options: argparse.Namespace, config: Config, logs: Path) -> Abstrac
     if options.cmd == "local":
         return local_workers(options.nj)
     if options.cmd not in ("slurm", "sge", "pbs") and "://" not in options.cmd:
-        raise SpkphonError(f"--cmd {options.cmd} is unknown. Give local, slurm, sge, pbs or an address like tcp://host:8786.")
+        raise SpkphonError(
+            f"--cmd {options.cmd} is unknown. Give local, slurm, sge, pbs or an address like tcp://host:8786."
+        )
     try:
         from spkphon.pipeline.cluster import cluster_workers
     except ImportError:
-        raise SpkphonError("--cmd needs Dask. In the checkout, run: .venv/bin/pip install -e '.[cluster]'") from None
+        raise SpkphonError(
+            "--cmd needs Dask. In the checkout, run: .venv/bin/pip install -e '.[cluster]'"
+        ) from None
     return cluster_workers(options.cmd, config.cluster, logs / "cluster")
 
 

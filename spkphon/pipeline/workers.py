@@ -31,8 +31,9 @@ class Workers:
 
     submitter: Submitter
     window: int
+    local_cores: int = 1
+    remote: bool = False
     label: str = ""
-    local: bool = True
 
     def __call__(self, task: Callable[[Shard], Result], shards: Sequence[Shard], /) -> Iterator[Result]:
         started = map(self.submitter(task), shards)
@@ -46,7 +47,7 @@ class Workers:
 
     def within_memory(self, bytes_per_task: int) -> "Workers":
         """For tasks so large that many cores would exhaust one machine."""
-        fitting = max(2, _MEMORY_FOR_TASKS // bytes_per_task) if self.local else self.window
+        fitting = self.window if self.remote else max(2, _MEMORY_FOR_TASKS // bytes_per_task)
         return replace(self, window=min(self.window, fitting))
 
 
@@ -58,6 +59,6 @@ def available_cores() -> int:
 def local_workers(jobs: int) -> Iterator[Workers]:
     pool = ThreadPoolExecutor(jobs)
     try:
-        yield Workers(lambda task: partial(pool.submit, task), 2 * jobs)
+        yield Workers(lambda task: partial(pool.submit, task), 2 * jobs, jobs)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -35,7 +35,12 @@ def _exact(subspace: Subspace, load: Shard) -> list[Array]:
     cross = np.zeros_like(subspace.matrix)
     for component, takes, entries in statistics.by_component():
         cross[component] = statistics.sums[entries].T @ means[takes]
-    return [moments, cross, means.T @ means, np.array([statistics.takes, counts.sum(dtype=np.float64), objective])]
+    return [
+        moments,
+        cross,
+        means.T @ means,
+        np.array([statistics.takes, counts.sum(dtype=np.float64), objective]),
+    ]
 
 
 def _maximised(moments: Array, cross: Array, takes: float) -> tuple[Subspace, Array]:
@@ -44,7 +49,9 @@ def _maximised(moments: Array, cross: Array, takes: float) -> tuple[Subspace, Ar
     for moment, block in zip(moments, cross):
         packed.factor(moment, rank)
         packed.solve(moment, block)
-    root = np.linalg.cholesky(moments[-1][packed.positions(rank)].astype(np.float64) / takes).astype(np.float32)
+    root = np.linalg.cholesky(moments[-1][packed.positions(rank)].astype(np.float64) / takes).astype(
+        np.float32
+    )
     return Subspace((cross.reshape(-1, rank) @ root).reshape(cross.shape)), root
 
 
@@ -55,8 +62,16 @@ class Trained:
     objectives: list[float]
 
 
-def train_subspace(shards: Sequence[Shard], shape: tuple[int, int, int], iterations: int, fast: bool, mapper: Mapper = in_series) -> Trained:
-    subspace = Subspace(seeded("subspace").standard_normal(shape, np.float32) * np.float32(0.5 / np.sqrt(shape[2])))
+def train_subspace(
+    shards: Sequence[Shard],
+    shape: tuple[int, int, int],
+    iterations: int,
+    fast: bool,
+    mapper: Mapper = in_series,
+) -> Trained:
+    subspace = Subspace(
+        seeded("subspace").standard_normal(shape, np.float32) * np.float32(0.5 / np.sqrt(shape[2]))
+    )
     objectives = []
     for _ in range(iterations):
         moments, cross, scatter, (takes, frames, objective) = added(mapper(partial(_exact, subspace), shards))

@@ -27,7 +27,10 @@ def _word_sums(words: int, load: ArchivedTakes) -> tuple[Array]:
 
 def _centres(job: Job, vectors: ArchivedTakes, words: int) -> Array:
     (sums,) = added(job.workers(partial(_word_sums, words), vectors.shards(4000)))
-    counts, overall = np.bincount(vectors.cuts.word, minlength=words)[:, None], sums.sum(axis=0) / len(vectors)
+    counts, overall = (
+        np.bincount(vectors.cuts.word, minlength=words)[:, None],
+        sums.sum(axis=0) / len(vectors),
+    )
     own = (counts > 0) & (job["digit_means"] or job["per_digit"])
     return np.where(own, sums / np.maximum(counts, 1), overall).astype(np.float32)
 
@@ -36,8 +39,12 @@ def _trainer(job: Job, dimension: int, classes: int) -> Trainer:
     # Shrinkage gives the between-class covariance full rank, however few the classes.
     supported = dimension if job["shrinkage"] else min(dimension, classes - 1)
     if job["kind"] == "lda":
-        return partial(train_lda, dimension=job.size("lda_dim", job["lda_dim"], supported), shrinkage=job["shrinkage"])
-    return partial(train_plda, rank=job.size("plda_rank", job["plda_rank"], supported), shrinkage=job["shrinkage"])
+        return partial(
+            train_lda, dimension=job.size("lda_dim", job["lda_dim"], supported), shrinkage=job["shrinkage"]
+        )
+    return partial(
+        train_plda, rank=job.size("plda_rank", job["plda_rank"], supported), shrinkage=job["shrinkage"]
+    )
 
 
 def _train(trainer: Trainer, centres: Array, shard: tuple[ArchivedTakes, Array]) -> Backend:
@@ -69,9 +76,13 @@ def _svm_scorer(job: Job, vectors: ArchivedTakes, speakers: Array, words: int) -
             impostors.append(phrases[np.sort(seeded(speaker).permutation(len(phrases))[:share])])
             owners += [speaker] * len(impostors[-1])
     if len(impostors) < 2:
-        raise SpkphonError(f"'{job.output.system}' needs 2 training speakers who say every word. Add speakers to bkg.")
+        raise SpkphonError(
+            f"'{job.output.system}' needs 2 training speakers who say every word. Add speakers to bkg."
+        )
     nap = job["nap"] and job.size("nap_dim", job["nap"], (len(owners) - len(impostors)) // 2)
-    return SvmScorer(np.concatenate(impostors), np.array(owners), np.ones(len(owners), bool), nap, job["svm_cost"], "none")
+    return SvmScorer(
+        np.concatenate(impostors), np.array(owners), np.ones(len(owners), bool), nap, job["svm_cost"], "none"
+    )
 
 
 def make(job: Job) -> Scorer:

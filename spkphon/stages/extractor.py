@@ -15,7 +15,13 @@ from spkphon.files import remove
 from spkphon.pipeline.job import Job
 from spkphon.sharding import Mapper, in_series, shard_count
 from spkphon.speaker.background import Background
-from spkphon.speaker.extractors import Extractor, SubspaceExtractor, SupervectorExtractor, supervector_map, whitening_map
+from spkphon.speaker.extractors import (
+    Extractor,
+    SubspaceExtractor,
+    SupervectorExtractor,
+    supervector_map,
+    whitening_map,
+)
 from spkphon.speaker.statistics import Statistics
 from spkphon.speaker.total_variability import Trained, train_subspace
 from spkphon.stages.speech import cut_speech, training_part
@@ -43,10 +49,16 @@ def _spill(background: Background, examples: _Examples) -> Callable[[], Statisti
     return partial(storage.load, examples.file)
 
 
-def _train(background: Background, rank: int, iterations: int, fast: bool, mapper: Mapper, examples: _Examples) -> Trained:
+def _train(
+    background: Background, rank: int, iterations: int, fast: bool, mapper: Mapper, examples: _Examples
+) -> Trained:
     turn = examples.owners % shard_count(examples.takes.lengths.sum(), _FRAMES_PER_SHARD)
-    shards = list(mapper(partial(_spill, background), [examples.part(rows, number) for number, rows in groups(turn)]))
-    return train_subspace(shards, (background.components, examples.takes.dimension, rank), iterations, fast, mapper)
+    shards = list(
+        mapper(partial(_spill, background), [examples.part(rows, number) for number, rows in groups(turn)])
+    )
+    return train_subspace(
+        shards, (background.components, examples.takes.dimension, rank), iterations, fast, mapper
+    )
 
 
 def make(job: Job) -> Extractor:
@@ -55,7 +67,13 @@ def make(job: Job) -> Extractor:
         return SupervectorExtractor(background, job["relevance"])
     speech, speakers = training_part(job, cut_speech(job))
     eigenvoices, owners = job["kind"] == "eigenvoice", speech.cuts.utterance
-    owners = speakers[owners] if eigenvoices else owners if job["train_on"] == "utterance" else np.arange(len(speech))
+    owners = (
+        speakers[owners]
+        if eigenvoices
+        else owners
+        if job["train_on"] == "utterance"
+        else np.arange(len(speech))
+    )
     scratch = job.folder / "statistics"
     scratch.mkdir()
     everything = _Examples(speech, owners, scratch / "word.npz")
@@ -63,19 +81,29 @@ def make(job: Job) -> Extractor:
     examples = min(int(word.owners.max()) + 1 for word in words)
     if examples < 2:
         lacking = "training speakers for eigenvoices" if eigenvoices else "training examples for a T-matrix"
-        raise SpkphonError(f"'{job.output.system}' needs at least 2 {lacking}. Add speakers to bkg, or remove the system.")
-    supported = min(examples - 1, len(speech) // len(words) // _DIGITS_PER_FACTOR, background.components * speech.dimension)
+        raise SpkphonError(
+            f"'{job.output.system}' needs at least 2 {lacking}. Add speakers to bkg, or remove the system."
+        )
+    supported = min(
+        examples - 1,
+        len(speech) // len(words) // _DIGITS_PER_FACTOR,
+        background.components * speech.dimension,
+    )
     rank = job.size("eigenvoices" if eigenvoices else "ivector_rank", job["rank"], supported)
     train = partial(_train, background, rank, job["iterations"], job["method"] == "fast")
     if len(words) > 1:
         trained = list(job.workers(partial(train, in_series), words))
     else:
-        trained = [train(job.workers.within_memory(4 * background.components * rank**2 + (100 << 20)), words[0])]
+        trained = [
+            train(job.workers.within_memory(4 * background.components * rank**2 + (100 << 20)), words[0])
+        ]
     remove(scratch)
     job.facts["objectives"] = [word.objectives for word in trained]
     outputs = None
     if eigenvoices:
-        outputs = np.array([supervector_map(background, word, own.subspace) for word, own in enumerate(trained)])
+        outputs = np.array(
+            [supervector_map(background, word, own.subspace) for word, own in enumerate(trained)]
+        )
     elif job["whiten_uncertainty"]:
         outputs = np.array([whitening_map(own.uncertainty) for own in trained])
     return SubspaceExtractor(background, [own.subspace for own in trained], outputs)

@@ -29,7 +29,10 @@ class _Entry:
 def _frames(frontend: FrontEnd, entries: list[_Entry]) -> Iterator[tuple[str, Array]]:
     for entry in entries:
         samples = at_speed(entry.recording.read(frontend.rate)[0], frontend.rate, entry.speed)
-        yield entry.key, frontend(distorted(samples, frontend.rate, seeded(entry.key)) if entry.distort else samples)
+        yield (
+            entry.key,
+            frontend(distorted(samples, frontend.rate, seeded(entry.key)) if entry.distort else samples),
+        )
 
 
 def _write(frontend: FrontEnd, folder: Path, shard: tuple[int, list[_Entry]]) -> tuple[Array, Array]:
@@ -40,12 +43,23 @@ def make(job: Job) -> ArchivedTakes:
     frontend, copies = frontend_of(job.output, job.index), Copies.of(job.output, job.index)
     entries = [
         _Entry(key, job.index.recording(origin), speed, bool(distortion))
-        for key, origin, speed, distortion in zip(copies.keys(job.index), copies.origin, copies.speed, copies.distortion)
+        for key, origin, speed, distortion in zip(
+            copies.keys(job.index), copies.origin, copies.speed, copies.distortion
+        )
     ]
     shards = [[entries[row] for row in rows] for rows in split(np.arange(len(entries)), 200)]
     written = list(job.workers(partial(_write, frontend, job.folder), list(enumerate(shards))))
     zeros = np.zeros(len(entries))
-    cuts = Cuts(np.arange(len(entries)), zeros.astype(np.int32), zeros, job.index.seconds[copies.origin] / copies.speed, zeros + 1)
+    cuts = Cuts(
+        np.arange(len(entries)),
+        zeros.astype(np.int32),
+        zeros,
+        job.index.seconds[copies.origin] / copies.speed,
+        zeros + 1,
+    )
     features = archived(job.store.path(job.output), frontend.dimension, written, cuts)
-    write_lines(job.folder / "feats.scp", sorted(features.scp_lines((entry.key for entry in entries), MATRIX_HEADER_BYTES)))
+    write_lines(
+        job.folder / "feats.scp",
+        sorted(features.scp_lines((entry.key for entry in entries), MATRIX_HEADER_BYTES)),
+    )
     return features

@@ -29,11 +29,17 @@ def _enrol(scorer: Scorer, enrolments: list[ArchivedTakes]) -> list[Model]:
     return scorer.enrol([load() for load in enrolments])
 
 
-def _models(job: Job, scorer: Scorer, speech: ArchivedTakes, trials: Trials, wanted: Array) -> dict[int, Model]:
+def _models(
+    job: Job, scorer: Scorer, speech: ArchivedTakes, trials: Trials, wanted: Array
+) -> dict[int, Model]:
     """Of the wanted models, those that have any aligned speech."""
     enrolments = {model: own for model in wanted.tolist() if len(own := speech.of(trials.enrolments[model]))}
-    shards = [[enrolments[model] for model in part] for part in split(np.array(list(enrolments)), _MODELS_PER_SHARD)]
-    return dict(zip(enrolments, [model for part in job.workers(partial(_enrol, scorer), shards) for model in part]))
+    shards = [
+        [enrolments[model] for model in part] for part in split(np.array(list(enrolments)), _MODELS_PER_SHARD)
+    ]
+    return dict(
+        zip(enrolments, [model for part in job.workers(partial(_enrol, scorer), shards) for model in part])
+    )
 
 
 def _with_moments(scorer: NormalisedScorer, shard: tuple[list[Model], Array]) -> list[Model]:
@@ -49,25 +55,40 @@ def _normalising(job: Job, scorer: Scorer, speech: ArchivedTakes, gender: str) -
     if settings["by_gender"] and len(np.unique(speakers[matched])) >= _LEAST_COHORT_SPEAKERS:
         eligible = matched
     models, tests = np.flatnonzero(eligible[bkg.model_row]), np.unique(bkg.test[eligible[bkg.test]])
-    if kind != "none" and min(len(np.unique(speakers[rows])) for rows in (bkg.model_row[models], tests)) < _LEAST_COHORT_SPEAKERS:
-        job.note(f"Scores are not normalised: a cohort needs {_LEAST_COHORT_SPEAKERS} bkg speakers with trials.")
+    if (
+        kind != "none"
+        and min(len(np.unique(speakers[rows])) for rows in (bkg.model_row[models], tests))
+        < _LEAST_COHORT_SPEAKERS
+    ):
+        job.note(
+            f"Scores are not normalised: a cohort needs {_LEAST_COHORT_SPEAKERS} bkg speakers with trials."
+        )
         kind = "none"
     if isinstance(scorer, SvmScorer):
         in_cohort = np.isin(scorer.speakers, speakers[eligible])
-        return replace(scorer, normalisation=kind, in_cohort=in_cohort | (len(np.unique(scorer.speakers[in_cohort])) < 2))
+        return replace(
+            scorer, normalisation=kind, in_cohort=in_cohort | (len(np.unique(scorer.speakers[in_cohort])) < 2)
+        )
     if kind == "none":
         return scorer
     cohort = _models(job, scorer, speech, bkg, models[spread_out(len(models), _MOST_COHORT_MODELS)])
     takes = speech.of(tests[spread_out(len(tests), _MOST_COHORT_TESTS)])()
     words = len(index.vocabulary)
-    bare = NormalisedScorer(scorer, kind, settings["per_digit"], job["weights"], settings["top_share"], words, takes, [])
+    bare = NormalisedScorer(
+        scorer, kind, settings["per_digit"], job["weights"], settings["top_share"], words, takes, []
+    )
     if kind != "zt":
         return replace(bare, cohort_models=list(cohort.values()))
     shards = [
-        ([cohort[model] for model in part], speakers[bkg.model_row[part], None] == speakers[takes.cuts.utterance])
+        (
+            [cohort[model] for model in part],
+            speakers[bkg.model_row[part], None] == speakers[takes.cuts.utterance],
+        )
         for part in split(np.array(list(cohort)), _MODELS_PER_SHARD)
     ]
-    return replace(bare, cohort_models=[m for part in job.workers(partial(_with_moments, bare), shards) for m in part])
+    return replace(
+        bare, cohort_models=[m for part in job.workers(partial(_with_moments, bare), shards) for m in part]
+    )
 
 
 @dataclass
@@ -78,7 +99,9 @@ class _Shard:
     test: Array
 
 
-def _score(scorer: Scorer, models: dict[int, Model], weighting: str, shard: _Shard) -> tuple[Array, Array, Array, Array]:
+def _score(
+    scorer: Scorer, models: dict[int, Model], weighting: str, shard: _Shard
+) -> tuple[Array, Array, Array, Array]:
     """Each trial's score; then the trial, word and score of each of their takes."""
     tests, (wanted, row) = shard.tests(), np.unique(shard.model, return_inverse=True)
     by_take = scorer.score([models[model] for model in wanted.tolist()], tests)
@@ -86,22 +109,35 @@ def _score(scorer: Scorer, models: dict[int, Model], weighting: str, shard: _Sha
     column = np.searchsorted(tests.cuts.utterance[firsts], shard.test)
     counts = np.diff(firsts, append=len(tests))[column]
     trial, take = np.repeat(np.arange(len(row)), counts), ranges(firsts[column], counts)
-    return fused(by_take, tests.cuts, weighting)[row, column], trial, tests.cuts.word[take], by_take[row[trial], take]
+    return (
+        fused(by_take, tests.cuts, weighting)[row, column],
+        trial,
+        tests.cuts.word[take],
+        by_take[row[trial], take],
+    )
 
 
-def _score_list(job: Job, scorer: Scorer, speech: ArchivedTakes, trials: Trials, chosen: Array, scores: Array) -> list[Any]:
+def _score_list(
+    job: Job, scorer: Scorer, speech: ArchivedTakes, trials: Trials, chosen: Array, scores: Array
+) -> list[Any]:
     """Fill in the chosen trials' scores; returns the word, score and label of their takes."""
     models = _models(job, scorer, speech, trials, np.unique(trials.model[chosen]))
-    chosen = chosen[np.isin(trials.model[chosen], list(models)) & np.isin(trials.test[chosen], speech.cuts.utterance)]
+    chosen = chosen[
+        np.isin(trials.model[chosen], list(models)) & np.isin(trials.test[chosen], speech.cuts.utterance)
+    ]
     # Tests of the same words go together, since SVMs are trained for each set of words.
-    tests = sorted(np.unique(trials.test[chosen]).tolist(), key=lambda row: sorted(set(job.index.transcripts[row])))
+    tests = sorted(
+        np.unique(trials.test[chosen]).tolist(), key=lambda row: sorted(set(job.index.transcripts[row]))
+    )
     shard_of = np.zeros(len(job.index.ids), int)
     for number, rows in enumerate(split(np.array(tests, int), _TESTS_PER_SHARD)):
         shard_of[rows] = number
     members = [chosen[rows] for _, rows in groups(shard_of[trials.test[chosen]])]
     shards = [_Shard(speech.of(trials.test[own]), trials.model[own], trials.test[own]) for own in members]
     takes = []
-    for (found, trial, word, score), own in zip(job.workers(partial(_score, scorer, models, job["weights"]), shards), members):
+    for (found, trial, word, score), own in zip(
+        job.workers(partial(_score, scorer, models, job["weights"]), shards), members
+    ):
         scores[own] = found
         takes.append((word, score, trials.target[own][trial]))
     return takes
@@ -110,7 +146,11 @@ def _score_list(job: Job, scorer: Scorer, speech: ArchivedTakes, trials: Trials,
 def _eer_by_word(job: Job, takes: list[Any]) -> dict[str, float]:
     words, scores, target = map(np.concatenate, zip(*takes))
     usable = {word: (words == number) & ~np.isnan(scores) for number, word in enumerate(job.index.vocabulary)}
-    return {w: detection(scores[rows], target[rows])["eer"] for w, rows in usable.items() if 0 < target[rows].sum() < rows.sum()}
+    return {
+        w: detection(scores[rows], target[rows])["eer"]
+        for w, rows in usable.items()
+        if 0 < target[rows].sum() < rows.sum()
+    }
 
 
 def _scores_digits(backend: Output) -> bool:
@@ -121,13 +161,19 @@ def make(job: Job) -> dict[str, Array]:
     index, backends = job.index, job.output.inputs
     scores = {name: np.full(len(index.trials[name].target), np.nan, np.float32) for name in job["sets"]}
     takes: dict[str, list[Any]] = {name: [] for name in scores}
-    apart = "all" not in backends or (job["normalisation"]["by_gender"] and job["normalisation"]["kind"] != "none")
+    apart = "all" not in backends or (
+        job["normalisation"]["by_gender"] and job["normalisation"]["kind"] != "none"
+    )
     scorers: dict[str, Scorer] = {}
     loaded = {role: job.store.load(backend) for role, backend in backends.items()}
     for gender in (index.gender_names if apart else []) or [""]:
         role = gender if gender in backends else "all"
         backend = backends[role]
-        speech = job.store.load(backend.inputs["vectors"]) if "vectors" in backend.inputs else cut_speech(job, backend)
+        speech = (
+            job.store.load(backend.inputs["vectors"])
+            if "vectors" in backend.inputs
+            else cut_speech(job, backend)
+        )
         scorers[gender] = _normalising(job, loaded[role], speech, gender)
         for name, trials in ((name, index.trials[name]) for name in scores):
             chosen = np.flatnonzero((index.model_genders(trials) == gender) | (not gender))

@@ -26,10 +26,14 @@ def _reference(job: Job, cuts: Cuts) -> Cuts:
     cuts = cuts[np.isin(index.sets[cuts.utterance], job["sets"])]
     speakers = [cuts[rows] for _, rows in groups(index.speaker_numbers[cuts.utterance])]
     if not (complete := [own for own in speakers if len(set(own.word.tolist())) == len(index.vocabulary)]):
-        remedy = "Give boundaries in training recordings of one speaker that cover " + " ".join(index.vocabulary)
+        remedy = "Give boundaries in training recordings of one speaker that cover " + " ".join(
+            index.vocabulary
+        )
         raise fault(job["reference_ctm"] or "DTW", "no training speaker has a segment of every word", remedy)
     usual = np.median(cuts.end - cuts.start)
-    return min(complete, key=lambda own: abs(np.median(own.end - own.start) / usual - 1) - own.confidence.mean())
+    return min(
+        complete, key=lambda own: abs(np.median(own.end - own.start) / usual - 1) - own.confidence.mean()
+    )
 
 
 def _templates(reference: Cuts, features: ArchivedTakes, shift: float) -> AcousticModel:
@@ -59,5 +63,8 @@ def make(job: Job) -> dict[str, Any]:
     cuts = numbered(each_utterance(job, features, segmenter))
     write_lines(job.folder / "dtw.ctm", ctm_lines(cuts, index.ids, index.vocabulary))
     job.facts["dtw"] = agreement(cuts, aligned) | {"speaker": str(index.speakers[reference.utterance[0]])}
-    log.info("DTW from speaker %(speaker)s: %(centres_within_100ms).1f%% of centres within 100 ms of the HMM's", job.facts["dtw"])
+    log.info(
+        "DTW from speaker %(speaker)s: %(centres_within_100ms).1f%% of centres within 100 ms of the HMM's",
+        job.facts["dtw"],
+    )
     return {"segmenter": segmenter, "cuts": cuts}

@@ -15,7 +15,9 @@ from spkphon.speaker.extractors import Extractor
 from spkphon.stages.speech import FRAMES_PER_SHARD, Copies, cut_speech
 
 
-def _extract(extractor: Extractor, whole: bool, folder: Path, shard: tuple[int, ArchivedTakes, list[str]]) -> tuple[Array, Array]:
+def _extract(
+    extractor: Extractor, whole: bool, folder: Path, shard: tuple[int, ArchivedTakes, list[str]]
+) -> tuple[Array, Array]:
     number, load, keys = shard
     return write_archive(folder, number, zip(keys, extractor(load().whole() if whole else load())))
 
@@ -38,7 +40,9 @@ def make(job: Job) -> ArchivedTakes:
     if "extractor" in job.output.inputs:
         extractor: Extractor = job.load("extractor")
         parts = np.array_split(np.unique(cuts.utterance), shard_count(speech.lengths.sum(), FRAMES_PER_SHARD))
-        spans = [(np.searchsorted(cuts.utterance, [rows[0], rows[-1] + 1]), rows) for rows in parts if len(rows)]
+        spans = [
+            (np.searchsorted(cuts.utterance, [rows[0], rows[-1] + 1]), rows) for rows in parts if len(rows)
+        ]
         shards = [(number, speech.of(rows), keys[a:b]) for number, ((a, b), rows) in enumerate(spans)]
         task = partial(_extract, extractor, whole, job.folder)
         written, dimension = list(job.workers.within_memory(150 << 20)(task, shards)), extractor.dimension

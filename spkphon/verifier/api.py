@@ -57,7 +57,9 @@ class _Utterance:
         self.words = word_ids(parse_words(prompt), bundle.vocabulary)
         self.name = "the recording" if isinstance(audio, tuple) else str(audio)
         rate = bundle.aligner.frontend.rate
-        self.samples = samples_of(*audio, rate) if isinstance(audio, tuple) else Recording(self.name).read(rate)[0]
+        self.samples = (
+            samples_of(*audio, rate) if isinstance(audio, tuple) else Recording(self.name).read(rate)[0]
+        )
         require_signal(self.name, self.samples, rate, len(self.words))
         self._frames: dict[FrontEnd, Array] = {}
         self._hearings: dict[int, Hearing] = {}
@@ -81,7 +83,11 @@ class _Utterance:
 
     def takes(self, part: Part, gender: str) -> Takes:
         frames, segmenter = self.frames(part.frontend), part.segmenter
-        found = self._heard_by(segmenter).cuts if isinstance(segmenter, Aligner) else segmenter(frames, self.words)
+        found = (
+            self._heard_by(segmenter).cuts
+            if isinstance(segmenter, Aligner)
+            else segmenter(frames, self.words)
+        )
         cuts = self._required(found)
         first, lengths = cuts.frames(part.frontend.shift, len(frames))
         takes = Takes(frames[ranges(first, lengths)], lengths, cuts)
@@ -113,7 +119,9 @@ class Verifier:
         """
         impostors = self._bundle.dev_nontargets
         if not self._bundle.calibration.trained:
-            raise SpkphonError("the model was not calibrated on a dev set, so it has no threshold. Give one with --threshold.")
+            raise SpkphonError(
+                "the model was not calibrated on a dev set, so it has no threshold. Give one with --threshold."
+            )
         if false_accept is not None:
             return threshold_at(false_accept, impostors)
         if supports(DEFAULT_FALSE_ACCEPT, len(impostors)):
@@ -125,7 +133,13 @@ class Verifier:
 
     def _digits(self, cuts: Cuts, scores: Array | None = None) -> list[Digit]:
         known = [None] * len(cuts) if scores is None else [None if s == FLOOR else s for s in scores.tolist()]
-        rows = zip(cuts.word.tolist(), cuts.start.round(3).tolist(), cuts.end.round(3).tolist(), cuts.confidence.tolist(), known)
+        rows = zip(
+            cuts.word.tolist(),
+            cuts.start.round(3).tolist(),
+            cuts.end.round(3).tolist(),
+            cuts.confidence.tolist(),
+            known,
+        )
         return [Digit(self._bundle.vocabulary[word], *rest) for word, *rest in rows]
 
     def align(self, audio: Audio, prompt: str) -> list[Digit]:
@@ -135,7 +149,9 @@ class Verifier:
         """For trusted input, where a misheard word may pass but another text may not."""
         utterance = _Utterance(audio, prompt, self._bundle)
         hearing, words = utterance.hearing, utterance.words
-        if hearing.mismatch > self._bundle.max_mismatch and 2 * word_errors(words, hearing.heard) > len(words):
+        if hearing.mismatch > self._bundle.max_mismatch and 2 * word_errors(words, hearing.heard) > len(
+            words
+        ):
             cause = f"'{self._spelt(hearing.heard) or 'nothing'}' was heard, not '{self._spelt(words)}'"
             raise fault(utterance.name, cause, "Correct the digits, or record it again")
         return utterance
@@ -148,29 +164,44 @@ class Verifier:
         cohorts = sorted({name for part in bundle.parts for name in part.scorers} - {""}) or [""]
         if gender and cohorts != [""]:
             if gender not in cohorts:
-                raise SpkphonError(f"the model has no cohort of gender '{gender}'. Give {' or '.join(cohorts)}, or none.")
+                raise SpkphonError(
+                    f"the model has no cohort of gender '{gender}'. Give {' or '.join(cohorts)}, or none."
+                )
             cohorts = [gender]
         said = Counter(word for utterance in utterances for word in utterance.words)
         takes = {word: said[number] for number, word in enumerate(bundle.vocabulary)}
         candidates = [
-            Voiceprint(bundle.id, name, takes, [
-                part.scorer(name).enrol([Takes.joined([utterance.takes(part, name) for utterance in utterances])])[0]
-                for part in bundle.parts
-            ])
+            Voiceprint(
+                bundle.id,
+                name,
+                takes,
+                [
+                    part.scorer(name).enrol(
+                        [Takes.joined([utterance.takes(part, name) for utterance in utterances])]
+                    )[0]
+                    for part in bundle.parts
+                ],
+            )
             for name in cohorts
         ]
         if len(candidates) == 1:
             return candidates[0]
-        affinities = [[float(m["affinity"][0]) for m in candidate.models if "affinity" in m] for candidate in candidates]
+        affinities = [
+            [float(m["affinity"][0]) for m in candidate.models if "affinity" in m] for candidate in candidates
+        ]
         if not affinities[0]:
             raise SpkphonError("this model cannot choose a cohort by itself. Give --gender m or --gender f.")
         return candidates[int(np.sign(np.subtract(affinities[1], affinities[0])).sum() > 0)]
 
-    def verify(self, voiceprint: Voiceprint, audio: Audio, prompt: str, threshold: float | None = None) -> Decision:
+    def verify(
+        self, voiceprint: Voiceprint, audio: Audio, prompt: str, threshold: float | None = None
+    ) -> Decision:
         """Accept only if the recording says the prompt and the speaker's LLR reaches the threshold."""
         bundle, threshold = self._bundle, self.threshold() if threshold is None else threshold
         if voiceprint.model_id != bundle.id:
-            raise SpkphonError("the voiceprint was made with another model. Use that model, or enrol again with this one.")
+            raise SpkphonError(
+                "the voiceprint was made with another model. Use that model, or enrol again with this one."
+            )
         if not np.isfinite(threshold):
             raise SpkphonError(f"the threshold is {threshold}. Give a finite number.")
         totals, by_digit = [], []
@@ -188,7 +219,10 @@ class Verifier:
                 raise
             reason = "the recording is silent" if error.defect == "silent" else "the recording is too short"
             return Decision(False, reason, FLOOR, threshold, False, "", [])
-        llr, matched = float(bundle.calibration(np.array([totals]))[0]), utterance.hearing.mismatch <= bundle.max_mismatch
+        llr, matched = (
+            float(bundle.calibration(np.array([totals]))[0]),
+            utterance.hearing.mismatch <= bundle.max_mismatch,
+        )
         objections = {
             "the recording does not say the prompt": not matched,
             "none of the prompt's digits is enrolled": llr == FLOOR,

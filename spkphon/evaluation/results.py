@@ -1,0 +1,156 @@
+"""Scores together with what is known of their trials, and the figures that follow from them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spkphon.arrays import Array
+from spkphon.backend.calibration import FLOOR
+from spkphon.data.index import Index
+from spkphon.evaluation.bootstrap import Difference, Resampler, interval, paired_test
+from spkphon.evaluation.metrics import actual_costs, cllr, detection, min_cllr
+from spkphon.hashing import digest
+
+METRICS = {"eer": "EER (%)", "min_dcf08": "minDCF08", "min_dcf10": "minDCF10"}
+CHANNELS = ("unknown", "matched", "mismatched")
+POOLED = "pooled"
+
+
+@dataclass
+class TrialFacts:
+    """One entry for each trial."""
+
+    target: Array
+    model_speaker: Array
+    test_speaker: Array
+    gender: Array
+    channel: Array
+    """Counts into CHANNELS."""
+    says_every_word: Array
+    words: Array
+    key: str
+    """Equal for lists of the same trials."""
+
+    @staticmethod
+    def of(index: Index, name: str) -> "TrialFacts":
+        trials = index.trials[name]
+        model_row, speakers = trials.model_row[trials.model], index.speaker_numbers.astype(np.int32)
+        labels, channels = np.unique(index.channels, return_inverse=True)
+        pairs = [
+            model * len(labels) + c for model, rows in enumerate(trials.enrolments) for c in channels[rows]
+        ]
+        matched = np.isin(trials.model * len(labels) + channels[trials.test], pairs)
+        known = (labels != "")[channels]
+        complete = np.array([len(set(words)) == len(index.vocabulary) for words in index.transcripts])
+        tests, test_number = np.unique(trials.test, return_inverse=True)
+        return TrialFacts(
+            trials.target,
+            speakers[model_row],
+            speakers[trials.test],
+            index.genders[model_row],
+            ((2 - matched) * (known[model_row] & known[trials.test])).astype(np.int8),
+            complete[trials.test],
+            index.word_counts[trials.test].astype(np.int8),
+            digest(trials.models, trials.model, index.ids[tests].tolist(), test_number, trials.target),
+        )
+
+    @staticmethod
+    def joined(parts: list["TrialFacts"]) -> "TrialFacts":
+        *columns, keys = zip(*(vars(part).values() for part in parts))
+        return TrialFacts(*map(np.concatenate, columns), digest(keys))  # type: ignore[call-arg, arg-type]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some trials of a set. What is left empty does not restrict."""
+
+    set: str
+    gender: str = ""
+    channel: str = ""
+    condition: str = ""
+    """'global' for tests that say every word, or 'prompted'."""
+    words: int = 0
+
+    def rows(self, facts: TrialFacts) -> Array:
+        chosen = np.ones(len(facts.target), bool)
+        if self.gender:
+            chosen &= facts.gender == self.gender
+        if self.channel:
+            chosen &= facts.channel == CHANNELS.index(self.channel)
+        if self.condition:
+            chosen &= facts.says_every_word == (self.condition == "global")
+        if self.words:
+            chosen &= facts.words == self.words
+        return np.flatnonzero(chosen)
+
+
+@dataclass
+class Figures:
+    targets: int
+    nontargets: int
+    floored: int
+    values: dict[str, float]
+    replicates: dict[str, Array]
+
+    def interval(self, metric: str) -> tuple[float, float]:
+        return interval(self.replicates[metric])
+
+    def minus(self, other: "Figures") -> Difference:
+        return paired_test(self.replicates["eer"], other.replicates["eer"])
+
+
+@dataclass
+class Results:
+    facts: dict[str, TrialFacts]
+    scores: dict[str, dict[str, Array]]
+    """By system, then by set."""
+    replicates: int
+    _resamplers: dict[Selection, Resampler] = field(default_factory=dict)
+    _figures: dict[tuple[str, Selection], Figures | None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if {"dev", "eval"} <= self.facts.keys():
+            self.facts = self.facts | {POOLED: TrialFacts.joined([self.facts["dev"], self.facts["eval"]])}
+
+    @property
+    def genders(self) -> list[str]:
+        """Those of a cell: male and female, or everyone together."""
+        return [g for g in "mf" if any(g in facts.gender for facts in self.facts.values())] or [""]
+
+    def selected(self, system: str, selection: Selection) -> tuple[Array, Array] | None:
+        """Scores and labels, unless the system did not score these trials or they are all of one kind."""
+        names, scored = (
+            ["dev", "eval"] if selection.set == POOLED else [selection.set],
+            self.scores.get(system, {}),
+        )
+        if not all(name in scored for name in names):
+            return None
+        rows = selection.rows(facts := self.facts[selection.set])
+        scores, target = np.concatenate([scored[name] for name in names])[rows], facts.target[rows]
+        return (scores, target) if 0 < target.sum() < len(target) else None
+
+    def figures(self, system: str, selection: Selection) -> Figures | None:
+        if (system, selection) not in self._figures:
+            found = self.selected(system, selection)
+            self._figures[system, selection] = found and self._measured(selection, *found)
+        return self._figures[system, selection]
+
+    def _measured(self, selection: Selection, scores: Array, target: Array) -> Figures:
+        if selection not in self._resamplers:
+            rows = selection.rows(facts := self.facts[selection.set])
+            self._resamplers[selection] = Resampler(
+                facts.model_speaker[rows], facts.test_speaker[rows], target, self.replicates
+            )
+        counts = int(target.sum()), int((~target).sum()), int(np.sum(scores == FLOOR))
+        return Figures(*counts, detection(scores, target), self._resamplers[selection].replicates(scores))
+
+
+def calibration_figures(scores: Array, target: Array) -> dict[str, float]:
+    """Floored trials count as rejections in the costs. They have no likelihood ratio, so Cllr omits them."""
+    real = scores > FLOOR
+    if not 0 < target[real].sum() < real.sum():
+        return {}
+    return actual_costs(scores, target) | {
+        "cllr": cllr(scores[real], target[real]),
+        "min_cllr": min_cllr(scores[real], target[real]),
+    }

@@ -1,0 +1,182 @@
+"""The sections that look closely at the primary system: where it errs, the prompt check and the alignments."""
+
+from typing import Any
+
+import numpy as np
+
+from spkphon.arrays import groups
+from spkphon.backend.calibration import FLOOR
+from spkphon.data.takes import Cuts
+from spkphon.errors import plural
+from spkphon.evaluation.metrics import detection
+from spkphon.evaluation.results import Selection
+from spkphon.files import write_lines
+from spkphon.report import cells, plots
+from spkphon.report.context import Context
+from spkphon.report.table import Picture, Section, Table
+
+_SHOWN = 5
+_SPECTROGRAMS = 3
+
+
+def _by_digit(context: Context) -> Table:
+    vocabulary, rows = context.index.vocabulary, []
+    for system in context.config.parts(context.config.primary):
+        if rates := context.facts[system][1].get("eer_by_word", {}).get(context.main_set):
+            rows.append(
+                [system, *(f"{rates[word]:.1f}" if word in rates else cells.ABSENT for word in vocabulary)]
+            )
+    return Table("EER (%) by digit", ["System", *vocabulary], rows, "Each test digit is scored alone.")
+
+
+def _by_length(context: Context) -> Table:
+    rows = []
+    for words in np.unique(context.results.facts[context.main_set].words).tolist():
+        if figures := context.results.figures(
+            context.config.primary, Selection(context.main_set, words=words)
+        ):
+            rows.append(
+                [
+                    str(words),
+                    f"{figures.targets:,}",
+                    f"{figures.nontargets:,}",
+                    cells.with_interval("eer", figures),
+                ]
+            )
+    return Table("EER by number of test digits", ["Digits", "Target", "Nontarget", "EER (%)"], rows)
+
+
+def errors(context: Context) -> Section:
+    index, name, primary = context.index, context.main_set, context.config.primary
+    title = f"Where {primary} errs on {name}"
+    if not (found := context.results.selected(primary, Selection(name))):
+        return Section(title)
+    (scores, target), trials = found, index.trials[name]
+    speakers = [
+        (detection(scores[rows], target[rows])["eer"], rows)
+        for _, rows in groups(context.results.facts[name].model_speaker)
+        if 0 < target[rows].sum() < len(rows)
+    ]
+    hardest = [
+        [
+            str(index.speakers[trials.model_row[trials.model[rows[0]]]]),
+            f"{eer:.2f}",
+            str(target[rows].sum()),
+            f"{scores[rows][target[rows]].mean():.2f}",
+        ]
+        for eer, rows in sorted(speakers, key=lambda speaker: -speaker[0])[:_SHOWN]
+    ]
+    order = np.argsort(scores, kind="stable")
+    worst = [
+        [
+            trials.models[trials.model[t]],
+            str(index.ids[trials.test[t]]),
+            index.spelt(index.transcripts[trials.test[t]]),
+            "target" if target[t] else "nontarget",
+            f"{scores[t]:.2f}",
+        ]
+        for t in (*order[target[order]][:_SHOWN], *order[~target[order]][::-1][:_SHOWN])
+    ]
+    tables = [
+        _by_digit(context),
+        _by_length(context),
+        Table(
+            "The hardest speakers",
+            ["Speaker", "EER (%) of their models", "Target trials", "Mean target score"],
+            hardest,
+        ),
+        Table("The hardest trials", ["Model", "Test", "Text", "Truth", "Score"], worst),
+    ]
+    real = scores > FLOOR
+    if not 0 < target[real].sum() < real.sum():
+        return Section(title, [], tables)
+    plots.scores_and_calibration(
+        scores[real], target[real], context.calibrated(primary), context.folder / "scores.png", context.stamp
+    )
+    return Section(
+        title,
+        [],
+        tables,
+        [Picture("scores.png", "Scores, and how far their actual cost is from the least possible.")],
+    )
+
+
+def floored(context: Context) -> Section:
+    rows, lines = [], []
+    for system, by_set in context.results.scores.items():
+        for name, scores in by_set.items():
+            trials, hit = context.index.trials[name], np.flatnonzero(scores == FLOOR)
+            pairs = [f"{trials.models[trials.model[t]]} {context.index.ids[trials.test[t]]}" for t in hit]
+            lines += [f"{system} {name} {pair}" for pair in pairs]
+            rows += (
+                [[system, name, f"{len(hit):,}", str(trials.target[hit].sum()), "; ".join(pairs[:3])]]
+                if pairs
+                else []
+            )
+    write_lines(context.folder / "floored.txt", lines)
+    note = f"They had no usable digit, score {FLOOR:.0f} and count as rejections. floored.txt lists them all."
+    return Section(
+        "Trials that could not be scored",
+        [],
+        [Table("Floored trials", ["System", "Set", "Trials", "Target", "Such as"], rows, note)],
+    )
+
+
+def prompt_check(facts: dict[str, Any]) -> Section:
+    header = [
+        "Set",
+        "Recordings",
+        "Right prompts refused (%)",
+        "Wrong prompts accepted (%)",
+        "Accepted with one digit wrong (%)",
+    ]
+    rows = [
+        [name, *(f"{v:,}" if isinstance(v, int) else f"{v:.2f}" for v in own.values())]
+        for name, own in facts["rates"].items()
+    ]
+    note = (
+        f"The check alone, before any speaker score, with its limit of {facts['limit']:.0f} set on dev."
+        " It defeats a replayed recording, not spliced or synthesised speech."
+    )
+    return Section(
+        "The prompt check", [], [Table("Test recordings against right and wrong prompts", header, rows, note)]
+    )
+
+
+def alignments(context: Context, facts: dict[str, Any], cuts: Cuts) -> Section:
+    index = context.index
+    rates = Table(
+        "Digit-loop decoding",
+        ["Set", "WER (%)"],
+        [[name, f"{wer:.2f}"] for name, wer in facts["wer"].items()],
+    )
+    compared = {"HMM against the truth": facts["truth"]} if "truth" in facts else {}
+    for own in (own for system in context.facts.values() for own in system if "dtw" in own):
+        compared[f"DTW from speaker {own['dtw']['speaker']} against the HMM"] = own["dtw"]
+    keys = "centres_within_100ms", "mean_boundary_error_ms", "median_boundary_error_ms"
+    header = ["Boundaries", "Digits", "Centres within 100 ms (%)", "Mean error (ms)", "Median error (ms)"]
+    boundaries = Table(
+        "Boundary agreement",
+        header,
+        [[n, f"{f['digits']:,}", *(f"{f[key]:.1f}" for key in keys)] for n, f in compared.items()],
+    )
+    lines = [
+        f"Doubtful transcript (all are in ali/suspects.txt): {line}" for line in facts["suspects"][:_SHOWN]
+    ]
+    if unaligned := facts["unaligned"]:
+        lines.append(
+            f"{plural(len(unaligned), 'recording')} could not be aligned: {', '.join(unaligned[:20])}."
+        )
+    rows = list(dict.fromkeys(cuts.utterance[np.argsort(cuts.confidence, kind="stable")[:300]].tolist()))[
+        :_SPECTROGRAMS
+    ]
+    shown = [
+        (
+            *index.recording(row).read(index.rate),
+            list(zip([index.vocabulary[w] for w in own.word], own.start, own.end, own.confidence)),
+        )
+        for row, own in ((row, cuts[cuts.utterance == row]) for row in rows)
+    ]
+    plots.spectrograms(shown, context.folder / "alignments.png", context.stamp)
+    caption = f"The least confident alignments, with each digit's confidence. From the top: {', '.join(index.ids[rows])}."
+    return Section("Alignment", lines, [rates, boundaries], [Picture("alignments.png", caption)])

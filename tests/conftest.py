@@ -1,0 +1,41 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import REPO, TINY, run
+
+from spkphon.local.demo import write_demo
+
+
+@pytest.fixture(scope="session")
+def real_speech():
+    folder = Path(os.environ.get("SPKPHON_TEST_DATA", REPO.parent / "shared"))
+    if not (folder / "data" / "hyke").is_dir():
+        pytest.skip("no real speech: set SPKPHON_TEST_DATA to a folder with data/hyke")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def kaldi():
+    """Finds a Kaldi binary by name."""
+    path = os.pathsep.join([str(REPO / ".venv/kaldi/bin"), os.environ["PATH"]])
+    if not shutil.which("compute-plp-feats", path=path):
+        pytest.skip("Kaldi's binaries are not on the PATH")
+    return lambda name: shutil.which(name, path=path)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """A small synthetic tree in RSR2015's layout, at a path with a space and a non-ASCII letter."""
+    root = tmp_path_factory.mktemp("demo") / "démo tree"
+    write_demo(root, speakers=18, tests_per_session=1, seed=1)
+    return root
+
+
+@pytest.fixture(scope="session")
+def finished(demo, tmp_path_factory):
+    """A finished experiment on it."""
+    folder = tmp_path_factory.mktemp("finished") / "an expériment"
+    run("--config", TINY, "--corpus", demo, "--exp", folder)
+    return folder

@@ -1,0 +1,57 @@
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from spkphon.data.takes import Cuts, Takes
+
+REPO = Path(__file__).parents[1]
+TINY = REPO / "tests" / "tiny.yaml"
+ENVIRONMENT = os.environ | {"SPKPHON_PYTHON": sys.executable}
+
+
+def _call(command, status, **options):
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, **({"env": ENVIRONMENT} | options)
+    )
+    done.said = done.stdout + done.stderr
+    assert done.returncode == status, done.said
+    assert "Traceback" not in done.said and "Warning" not in done.said, done.said
+    return done
+
+
+def run(*arguments, status=0, **options):
+    return _call([REPO / "run.sh", *arguments], status, **options)
+
+
+def spkphon(*arguments, status=0, **options):
+    return _call([Path(sys.executable).with_name("spkphon"), *arguments], status, **options)
+
+
+def sets(*assignments):
+    return [part for assignment in assignments for part in ("--set", assignment)]
+
+
+def table(path):
+    return {key: rest for key, *rest in map(str.split, Path(path).read_text().splitlines())}
+
+
+def scores(folder, system="paper", name="eval"):
+    lines = (folder / "scores" / system / f"{name}.scores").read_text().splitlines()
+    return {(model, test): float(score) for model, test, score in map(str.split, lines)}
+
+
+def results(folder):
+    with (folder / "report/results.csv").open() as file:
+        return {(row["system"], row["set"], row["gender"]): row for row in csv.DictReader(file)}
+
+
+def takes(values, words, utterances, lengths=None, confidence=None):
+    count = len(words)
+    lengths = np.ones(count, int) if lengths is None else np.array(lengths)
+    confidence = np.ones(count) if confidence is None else np.array(confidence)
+    cuts = Cuts(np.array(utterances), np.array(words), np.zeros(count), lengths / 100, confidence)
+    return Takes(np.asarray(values, np.float32), lengths, cuts)

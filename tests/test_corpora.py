@@ -1,0 +1,227 @@
+import hashlib
+import http.server
+import shutil
+import threading
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import spkphon
+
+from spkphon.arrays import seeded
+from spkphon.config.load import load_config
+from spkphon.data.audio import write_audio
+from spkphon.data.datadir import write_data_directories
+from spkphon.errors import SpkphonError
+from spkphon.local.prepare import prepare
+from spkphon.sharding import in_series
+
+TEXTS = ["0 1 2", "2 1 0", "1 0 2", "0 2", "0 1", "1 2"]
+SPEAKERS = ["1", "13", "1_2", "Zoë", "a1", "a10", "b", "c"]
+
+
+def noise(path, seconds=0.5):
+    write_audio(path, seeded(path.parent.name, path.name).normal(0, 500, int(8000 * seconds)), 8000)
+
+
+def prepared(path, *assignments):
+    config = load_config("conf/custom.yaml", assignments)
+    return prepare(config, path, path.parent / "made", in_series)
+
+
+def faults(path, *assignments):
+    with pytest.raises(SpkphonError) as caught:
+        prepared(path, *assignments)
+    return str(caught.value)
+
+
+def keys(index):
+    return index.audio_key, index.text_key, index.trials_key
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    rows = ["path,speaker,text,gender,session"]
+    for number, speaker in enumerate(SPEAKERS):
+        for take, text in enumerate(TEXTS):
+            noise(tmp_path / f"my wavs/{speaker}/{take}.wav")
+            rows.append(
+                f"my wavs/{speaker}/{take}.wav,{speaker},{text.replace(' ', '')},{'mf'[number % 2]},{take // 3}"
+            )
+    (tmp_path / "list.csv").write_text("\n".join(rows) + "\n")
+    return tmp_path / "list.csv"
+
+
+@pytest.fixture
+def directories(sheet):
+    write_data_directories(sheet.parent / "kaldi", prepared(sheet).index)
+    return sheet.parent / "kaldi"
+
+
+def edit(path, change):
+    path.write_text("".join(line + "\n" for line in change(path.read_text().splitlines())))
+
+
+def test_a_generated_protocol_is_sound_and_seeded(sheet):
+    index = prepared(sheet).index
+    assert [len(set(index.speakers[index.sets == name])) for name in ("bkg", "dev", "eval")] == [4, 2, 2]
+    for trials in index.trials.values():
+        assert all(
+            {word for row in rows for word in index.transcripts[row]} == {0, 1, 2}
+            for rows in trials.enrolments
+        )
+        assert set(index.sessions[trials.enrolled]) == {"0"} and set(index.sessions[trials.test]) == {"1"}
+        assert 0 < trials.target.mean() < 1
+    assert keys(prepared(sheet).index) == keys(index) != keys(prepared(sheet, "corpus.seed=5").index)
+
+
+@pytest.mark.parametrize(
+    "retype",
+    [
+        lambda text: "\ufeff" + text.replace(",", ";").replace("\n", "\r\n"),
+        lambda text: "Recordings of 2026\n\n" + text.replace(",", "\t").replace("\n", "\n\t\t\n"),
+        lambda text: (
+            text.replace("path,speaker", " Path ,SPEAKER")
+            .replace(",m,", ", Male,")
+            .replace("012", '"zero, one, two"')
+        ),
+        lambda text: "\n".join([text.splitlines()[0], *reversed(text.splitlines()[1:])]),
+    ],
+)
+def test_tables_as_people_save_them(sheet, retype):
+    clean = keys(prepared(sheet).index)
+    sheet.write_bytes(retype(sheet.read_text()).encode())
+    assert keys(prepared(sheet).index) == clean
+
+
+def test_written_directories_are_sorted_and_read_back_in_any_order(sheet, directories):
+    for path in directories.glob("*/*"):
+        lines = path.read_bytes().splitlines()
+        assert path.name == "trials" or lines == sorted(lines, key=lambda line: line.split()[0])
+        if path.name != "trials":
+            edit(path, reversed)
+    assert keys(prepared(directories).index) == keys(prepared(sheet).index)
+
+
+def test_all_faults_are_listed_at_once(directories):
+    bkg, wavs = (
+        directories / "bkg",
+        [line.split(maxsplit=1) for line in (directories / "bkg/wav.scp").read_text().splitlines()],
+    )
+    paths = [Path(path) for _, path in wavs]
+    paths[0].write_text("not audio")
+    paths[1].write_bytes(paths[1].read_bytes()[:3000])
+    paths[2].write_bytes(b"")
+    write_audio(paths[3], np.zeros(8000), 8000)
+    noise(paths[4], 0.05)
+    paths[5].unlink()
+    shutil.copy(paths[6], paths[7])
+    edit(bkg / "text", lambda lines: [*lines[:8], lines[8] + " sevn", *lines[9:], lines[0]])
+    model, enrolled = (directories / "dev/enroll").read_text().split()[:2]
+    edit(
+        directories / "dev/trials",
+        lambda lines: [
+            f"{model} {enrolled} target",
+            f"{model} ghost nontarget",
+            f"nobody {enrolled} nontarget",
+            *lines,
+        ],
+    )
+    edit(directories / "eval/utt2spk", lambda lines: [f"{lines[0].split()[0]} {model}", *lines[1:]])
+    said = spkphon("validate", directories, status=2).said
+    for place, cause in {
+        "wav.scp:1:": "unreadable", "wav.scp:2:": "truncated", "wav.scp:3:": "empty", "wav.scp:4:": "silent",
+        "wav.scp:5:": "too short", "wav.scp:6:": "does not exist", "wav.scp:8:": "duplicate audio",
+        "text:9:": "unknown word 'sevn'", "text:25:": "duplicate id", "trials:1:": "both enrolment and test",
+        "trials:2:": "'ghost' is no utterance", "trials:3:": "'nobody' is not enrolled", "eval/wav.scp:1:": "in both dev and eval",
+    }.items():  # fmt: skip
+        assert any(place in line and cause in line for line in said.splitlines()), (place, cause, said)
+
+
+def test_few_speakers_are_only_a_warning(sheet):
+    assert "warning: bkg has 4 speakers" in spkphon("validate", sheet).said
+
+
+def test_commands_run_only_when_allowed(directories):
+    clean = keys(prepared(directories).index)
+    edit(
+        directories / "dev/wav.scp",
+        lambda lines: ["{} touch ran && cat '{}' |".format(*line.split(maxsplit=1)) for line in lines],
+    )
+    assert "corpus.allow_commands" in faults(directories) and not (directories / "ran").exists()
+    assert keys(prepared(directories, "corpus.allow_commands=true").index) == clean
+
+
+def test_segments_of_a_lone_directory(tmp_path):
+    folder = tmp_path / "all"
+    spans = [
+        (f"{speaker}-{take}", speaker, take, text) for speaker in SPEAKERS for take, text in enumerate(TEXTS)
+    ]
+    for speaker in SPEAKERS:
+        noise(folder / f"{speaker}.wav", 6)
+    (folder / "wav.scp").write_text("".join(f"{s} {s}.wav\n" for s in SPEAKERS))
+    (folder / "segments").write_text("".join(f"{u} {s} {t} {t + 0.75}\n" for u, s, t, _ in spans))
+    (folder / "text").write_text("".join(f"{u} {text}\n" for u, *_, text in spans))
+    (folder / "utt2spk").write_text("".join(f"{u} {s}\n" for u, s, *_ in spans))
+    index = prepared(folder).index
+    assert set(index.seconds) == {0.75} and len(index.ids) == 48
+    write_data_directories(tmp_path / "again", index)
+    assert keys(prepared(tmp_path / "again").index) == keys(index)
+    edit(folder / "segments", lambda lines: [lines[0].replace("0 0.75", "7 8"), *lines[1:]])
+    assert "segments:1:" in faults(folder)
+
+
+PATTERN = "corpus.clips.pattern={word}/{speaker}_{take}.wav"
+
+
+@pytest.fixture
+def clips(tmp_path):
+    for word in "uno", "dos", "tres":
+        for speaker in "abcdef":
+            for take in range(7):
+                noise(tmp_path / "clips" / word / f"{speaker}_{take}.wav", 0.2)
+    return tmp_path / "clips"
+
+
+def test_no_clip_is_on_both_sides_of_a_trial(clips):
+    found = prepared(clips, PATTERN)
+    made_of = {name: used for name, *used in map(str.split, found.corpus.listings["clips.txt"])}
+    used = [clip for own in made_of.values() for clip in own]
+    assert len(used) == len(set(used)) == 126
+    for name, words in zip(found.index.ids, found.index.transcripts):
+        assert [clip.split("/")[0] for clip in made_of[name]] == found.index.spelt(words).split()
+    assert all(not set(trials.enrolled) & set(trials.test) for trials in found.index.trials.values())
+    assert "Correct corpus.clips.pattern" in faults(clips, "corpus.clips.pattern={word}-{speaker}.wav")
+
+
+@pytest.mark.parametrize(("kind", "suffix"), [("zip", "zip"), ("gztar", "tar.gz")])
+def test_downloads_are_verified_and_cached(clips, tmp_path, monkeypatch, kind, suffix):
+    archive = Path(shutil.make_archive(tmp_path / "served/digits", kind, tmp_path, "clips"))
+    monkeypatch.setenv("SPKPHON_DOWNLOADS", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    server = http.server.HTTPServer(
+        ("127.0.0.1", 0), partial(http.server.SimpleHTTPRequestHandler, directory=archive.parent)
+    )
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+
+    def fetched(name=f"digits.{suffix}", **checks):
+        download = {"url": f"http://127.0.0.1:{server.server_port}/{name}", "folder": "clips", **checks}
+        config = load_config(
+            "conf/custom.yaml", [PATTERN, *(f"corpus.clips.download.{k}={v}" for k, v in download.items())]
+        )
+        return prepare(config, None, tmp_path / "made", in_series)
+
+    right = hashlib.sha256(archive.read_bytes()).hexdigest()
+    try:
+        assert keys(fetched(sha256=right, clips=126).index) == keys(prepared(clips, PATTERN).index)
+        for checks, message in [
+            ({"sha256": "0" * 63 + "a"}, "refused"), ({"name": "absent.zip"}, "failed"),
+            ({"samples_sha256": "a" * 64}, "not those"), ({"clips": 5}, "not those"),
+        ]:  # fmt: skip
+            with pytest.raises(SpkphonError, match=message):
+                fetched(**checks)
+    finally:
+        server.shutdown()
+        server.server_close()
+    assert len(fetched(sha256=right).index.vocabulary) == 3

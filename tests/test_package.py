@@ -1,0 +1,69 @@
+import ast
+import os
+import subprocess
+import sys
+import sysconfig
+
+from helpers import REPO, TINY, scores
+
+LAYERS = ["data", "features", "gmm", "align", "speaker", "backend", "evaluation"]
+ABOVE = ["config", "local", "pipeline", "stages", "report", "verifier"]
+
+
+def test_imports_point_only_backwards():
+    for place, layer in enumerate(LAYERS):
+        for path in (REPO / "spkphon" / layer).glob("*.py"):
+            modules = [
+                node.module
+                for node in ast.walk(ast.parse(path.read_text()))
+                if isinstance(node, ast.ImportFrom)
+            ]
+            used = {module.split(".")[1] for module in modules if module.startswith("spkphon.")}
+            assert not used & {*LAYERS[place + 1 :], *ABOVE}, path
+
+
+def test_the_wheel_does_the_main_job_outside_the_checkout(finished, demo, tmp_path):
+    def call(*command, cwd=tmp_path):
+        environment = {key: value for key, value in os.environ.items() if key != "SPKPHON_PYTHON"}
+        done = subprocess.run(
+            list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    call(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, REPO)
+    call(sys.executable, "-m", "venv", "--without-pip", "env")
+    call(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        "env/bin/python",
+        "install",
+        "--no-deps",
+        *tmp_path.glob("*.whl"),
+    )
+    packages = next(tmp_path.glob("env/lib/*/site-packages"))
+    # The dependencies are borrowed. A plain path adds no .pth files, so the checkout itself stays out of reach.
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    installed = set((packages / "spkphon").rglob("*"))
+    assert str(packages) in call("env/bin/python", "-c", "import spkphon; print(spkphon.__file__)")
+
+    call("env/bin/spkphon", "run", "--config", TINY, "--corpus", demo)
+    assert scores(tmp_path / "exp/tiny") == scores(finished)
+    (tmp_path / "variant.yaml").write_text(f"extends: {TINY}\nbackend: {{kind: cosine}}\n")
+    assert "extractor: 1 up to date" in call(
+        "env/bin/spkphon", "run", "--config", "variant.yaml", "--corpus", demo
+    )
+    call("env/bin/spkphon", "init", "mine")
+    assert "Stage 0" in call(
+        "./run.sh",
+        "--config",
+        "conf/rsr2015.yaml",
+        "--corpus",
+        demo,
+        "--stop-stage",
+        0,
+        cwd=tmp_path / "mine",
+    )
+    assert set((packages / "spkphon").rglob("*")) == installed and not (tmp_path / "mine/.venv").exists()

@@ -1,0 +1,241 @@
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+
+import kaldiio
+import numpy as np
+import pytest
+from helpers import ENVIRONMENT, REPO, TINY, results, run, scores, sets, spkphon, table
+
+
+def outputs(folder):
+    return {path.name for path in (folder / "store").iterdir() if path.is_dir()}
+
+
+@pytest.fixture
+def again(finished, demo, tmp_path):
+    """A copy of the finished experiment, and the options that run it."""
+    folder = shutil.copytree(finished, tmp_path / "exp")
+    return folder, ["--config", TINY, "--corpus", demo, "--exp", folder]
+
+
+def test_the_fixed_interface(finished):
+    for name in "dev", "eval":
+        trials = [
+            tuple(line.split()[:2]) for line in (finished / "data" / name / "trials").read_text().splitlines()
+        ]
+        found = scores(finished, name=name)
+        assert list(found) == trials and np.isfinite(list(found.values())).all()
+    sizes = json.loads((finished / "sizes.json").read_text())
+    assert (sizes["ubm_components"], sizes["ivector_rank"]) == (16, 30)
+    assert (
+        len(json.loads((finished / "times.json").read_text())) == len(list(finished.glob("log/*.log"))) == 10
+    )
+    for page in "results.md", "index.html", "tables.tex", "results.csv":
+        assert "synthetic" in (finished / "report" / page).read_text()
+    figures = json.loads(
+        spkphon("eval", finished / "scores/paper/eval.scores", finished / "data/eval/trials", "--json").stdout
+    )
+    assert figures["eer"] == pytest.approx(float(results(finished)["paper", "eval", "all"]["eer"]), abs=1e-5)
+    assert figures["eer"] < 30
+
+
+def test_boundaries_are_near_the_truth(finished, demo):
+    truth = [line.split() for line in (demo / "truth.ctm").read_text().splitlines()]
+    ours = [line.split() for line in (finished / "ali/eval.ctm").read_text().splitlines()]
+    truth = sorted((row for row in truth if row[0] in {row[0] for row in ours}), key=lambda row: row[0])
+    assert [row[4] for row in ours] == [row[4] for row in truth]
+    assert np.mean([abs(float(a[2]) - float(b[2])) for a, b in zip(ours, truth)]) < 0.03
+
+
+def test_kaldi_reads_our_archives(finished, kaldi, tmp_path):
+    for program, scp, size in [
+        ("copy-feats", next(finished.glob("store/features-*/feats.scp")), 60),
+        ("copy-feats", finished / "ali/dev.feats.scp", 60),
+        ("copy-vector", next(finished.glob("store/vectors-*/ivector.scp")), 30),
+    ]:
+        subprocess.run(
+            [kaldi(program), f"scp:{scp}", f"ark:{tmp_path}/out.ark"], check=True, capture_output=True
+        )
+        copied = dict(kaldiio.load_ark(f"{tmp_path}/out.ark"))
+        assert list(copied) == list(table(scp)) and {value.shape[-1] for value in copied.values()} == {size}
+
+
+@pytest.mark.parametrize(
+    ("setting", "remade"),
+    [
+        ("normalisation.per_digit=true", ""),
+        ("backend.kind=lda", "backend"),
+        ("ubm.components=8", "ubm extractor vectors backend"),
+    ],
+)
+def test_a_changed_setting_reruns_only_what_depends_on_it(again, setting, remade):
+    folder, options = again
+    before, earlier = outputs(folder), scores(folder)
+    run(*options, "--set", setting)
+    assert {name.split("-")[0] for name in outputs(folder) - before} == {
+        *remade.split(),
+        "scores",
+        "calibration",
+        "model",
+        "report",
+    }
+    assert scores(folder) == earlier != scores(variant := folder / "variants" / f"tiny+{setting}")
+    said = spkphon("compare", folder, variant, "--out", folder / "both").said
+    assert "EER minus the first's" in said and "synthetic" in said and (folder / "both/det.png").exists()
+
+
+def test_nothing_is_remade_and_stale_inputs_are_named(again):
+    folder, options = again
+    before = outputs(folder)
+    run(*options, "--stage", 8)
+    assert outputs(folder) == before
+    assert "--stage 4" in run(*options, "--stage", 7, "--set", "ubm.components=4", status=2).said
+
+
+def test_changed_data_withdraws_the_results(finished, tmp_path):
+    corpus = shutil.copytree(finished / "data", tmp_path / "corpus")
+    options = (
+        "--config",
+        TINY,
+        "--corpus",
+        corpus,
+        "--exp",
+        shutil.copytree(finished, folder := tmp_path / "exp"),
+    )
+    run(*options)
+    trials = (corpus / "eval/trials").read_text().splitlines(True)
+    (corpus / "eval/trials").write_text("".join(trials[1:]))
+    assert "--stage 0" in run(*options, "--stage", 9, status=2).said
+    assert not (folder / "report").exists() and not (folder / "scores/paper").exists()
+    assert "extractor: 1 up to date" in run(*options).said
+    assert len(scores(folder)) == len(trials) - 1
+
+
+def test_an_interrupted_run_resumes_to_the_same_scores_with_any_number_of_jobs(finished, demo, tmp_path):
+    options = ["--config", TINY, "--corpus", demo, "--exp", tmp_path / "exp"]
+
+    def started(until):
+        command = [REPO / "run.sh", *options]
+        process = subprocess.Popen(
+            command,
+            env=ENVIRONMENT,
+            text=True,
+            start_new_session=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        assert any(until in line for line in process.stdout)
+        return process
+
+    def ended(process):
+        said = process.communicate()[0]
+        assert "Traceback" not in said
+        return process.returncode, said
+
+    process = started("Stage 1")
+    os.killpg(process.pid, signal.SIGSTOP)
+    assert "another run is using this folder" in run(*options, status=2).said
+    os.killpg(process.pid, signal.SIGKILL)
+    ended(process)
+
+    os.killpg((process := started("aligner for")).pid, signal.SIGINT)
+    status, said = ended(process)
+    assert status == 130 and "Interrupted" in said
+
+    process = started("Stage 4")
+    subprocess.run(
+        ["pkill", "-KILL", "-P", str(process.pid)], check=True
+    )  # as the kernel does when memory runs out
+    status, said = ended(process)
+    assert status == 137 and "lack of memory" in said
+
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    assert "The disk is full" in run(*options, status=2, preexec_fn=no_room).said
+    said = run(*options, "--nj", 1000, env=ENVIRONMENT | {"LC_ALL": "C"}).said
+    assert "aligner: 1 up to date" in said
+    assert scores(tmp_path / "exp") == scores(finished)
+
+
+def test_wrong_transcripts_stop_the_run(finished, tmp_path):
+    corpus = shutil.copytree(finished / "data", tmp_path / "corpus")
+    texts = table(corpus / "bkg/text")
+    (corpus / "bkg/text").write_text(
+        "".join(f"{name} {'9876543210'[: len(words)]}\n" for name, words in texts.items())
+    )
+    said = run("--config", TINY, "--corpus", corpus, "--exp", tmp_path / "exp", status=2).said
+    assert "transcripts of bkg do not match" in said and "was heard" in said
+
+
+def test_odd_trials_and_awkward_ids(finished, tmp_path):
+    """One wrong text, one model that lacks all of a test's digits, and an id that looks like markup."""
+    corpus = shutil.copytree(finished / "data", tmp_path / "corpus")
+    texts, (model, test, _) = table(corpus / "eval/text"), (corpus / "eval/trials").read_text().split()[:3]
+    short = next(name for name in texts if name.startswith(model) and len(texts[name]) == 5)
+    wrong = sorted(set("0123456789") - set(texts[short]))
+    nasty = r"=<script>\input{x}$&_|"
+    for name, change in {"text": {test: wrong}, "enroll": {model: [short]}}.items():
+        rows = table(corpus / "eval" / name) | change
+        (corpus / "eval" / name).write_text(
+            "".join(" ".join([key, *rest]) + "\n" for key, rest in rows.items())
+        )
+    for path in corpus.glob("eval/*"):
+        path.write_text("".join(line.replace(test, nasty, 1) for line in path.read_text().splitlines(True)))
+    run("--config", TINY, "--corpus", corpus, "--exp", folder := tmp_path / "exp")
+    assert scores(folder)[model, nasty] == -1000
+    assert f"paper eval {model} {nasty}" in (folder / "report/floored.txt").read_text()
+    assert (folder / "ali/suspects.txt").read_text().startswith(f"{nasty}: the text is '{' '.join(wrong)}'")
+    html, latex = ((folder / "report" / name).read_text() for name in ("index.html", "tables.tex"))
+    assert (
+        "&lt;script&gt;" in html
+        and "<script" not in html
+        and "http" not in html.replace("http-equiv", "").split("base64")[0]
+    )
+    assert r"\textbackslash{}input\{x\}\$\&\_" in latex and r"\input" not in latex
+
+
+def test_outside_vectors_use_our_back_ends(again, tmp_path):
+    folder, options = again
+    ours = {
+        key: vector
+        for path in folder.glob("store/vectors-*/*.ark")
+        for key, vector in kaldiio.load_ark(str(path))
+    }
+    kaldiio.save_ark(str(tmp_path / "x.ark"), ours, scp=str(tmp_path / "x.scp"))
+    (tmp_path / "outside.yaml").write_text(f"extends: {TINY}\nextractor: {{kind: external, scp: x.scp}}\n")
+    options[1] = tmp_path / "outside.yaml"
+    run(*options)
+    assert scores(folder / "variants/outside") == pytest.approx(scores(folder), abs=1e-4)
+    lines = (tmp_path / "x.scp").read_text().splitlines(True)
+    (tmp_path / "x.scp").write_text("".join(lines[1:]))
+    assert "no vector for 1 of" in run(*options, status=2).said
+    (tmp_path / "x.scp").write_text(f"key touch {tmp_path}/ran |\n")
+    assert "commands are not run" in run(*options, status=2).said and not (tmp_path / "ran").exists()
+
+
+def test_too_few_speakers_fail_only_in_the_stage_that_needs_more(finished, tmp_path):
+    corpus = shutil.copytree(finished / "data", tmp_path / "corpus")
+    for path in corpus.glob("bkg/*"):
+        kept = [line for line in path.read_text().splitlines(True) if line.startswith("m001")]
+        path.unlink() if path.name in ("enroll", "trials") else path.write_text("".join(kept))
+    said = run(
+        "--config",
+        TINY,
+        "--corpus",
+        corpus,
+        "--exp",
+        tmp_path / "exp",
+        *sets("aligner.max_wer=100"),
+        status=2,
+    ).said
+    assert "Stage 7" in said and "at least 2 training speakers" in said
+
+
+def test_a_folder_of_other_things_is_not_taken_over(demo, tmp_path):
+    (tmp_path / "data").mkdir()
+    assert "is not an experiment" in run("--config", TINY, "--corpus", demo, "--exp", tmp_path, status=2).said

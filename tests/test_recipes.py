@@ -1,0 +1,81 @@
+"""The shipped configs, whole, on a small synthetic corpus, each with its primary system through the verifier."""
+
+import numpy as np
+import pytest
+from helpers import results, run, scores, sets, table
+
+from spkphon.config.load import load_config
+from spkphon.verifier import Verifier, Voiceprint
+
+SMALL = "aligner.gaussians=300", "report.replicates=100"
+
+
+def assert_verifier_agrees(folder, system, scratch):
+    verifier, expected = Verifier(folder / "model"), scores(folder, system)
+    texts, enroll = table(folder / "data/eval/text"), table(folder / "data/eval/enroll")
+    paths = {key: " ".join(path) for key, path in table(folder / "data/eval/wav.scp").items()}
+    for model, test in list(expected)[:: len(expected) // 3]:
+        verifier.enroll([(paths[u], " ".join(texts[u])) for u in enroll[model]], model[0]).save(
+            scratch / "print", overwrite=True
+        )
+        decision = verifier.verify(
+            Voiceprint.load(scratch / "print"), paths[test], " ".join(texts[test]), threshold=0
+        )
+        assert decision.llr == pytest.approx(expected[model, test], abs=2e-3)
+
+
+def whole_run(config, demo, folder, *assignments):
+    options = ["--config", config, "--corpus", demo, "--exp", folder, *sets(*SMALL, *assignments)]
+    run(*options)
+    loaded, found = load_config(config), results(folder)
+    for system in loaded.systems:
+        assert np.min(list(scores(folder, system).values())) > -1000
+        assert float(found[system, "eval", "all"]["eer"]) < 40, system
+    assert_verifier_agrees(folder, loaded.primary, folder)
+    return options, (folder / "report/results.md").read_text()
+
+
+def assert_other_primaries_agree(options, folder, systems):
+    for system in systems:
+        run(*options, "--stop-stage", 8, "--set", f"primary={system}")
+        newest = max((folder / "variants").iterdir(), key=lambda path: path.stat().st_mtime)
+        assert_verifier_agrees(newest, system, folder)
+
+
+def test_rsr2015(demo, tmp_path):
+    smaller = (
+        "ubm.components=16",
+        "extractor.rank=30",
+        "extractor.iterations=3",
+        "systems.per-digit.extractor.rank=10",
+    )
+    options, page = whole_run("conf/rsr2015.yaml", demo, tmp_path, *smaller)
+    assert all(f"### Table {number}:" in page for number in range(1, 10))
+    assert (
+        "| quoted | 2.48/3.71 | 0.131/0.198 | 0.472/0.586 |" in page and "This corpus is not RSR2015" in page
+    )
+    assert "ubm.components=16" in page and "cohort's gender" in page
+    assert (tmp_path / "report/figure3.png").exists() and (tmp_path / "report/figure4.png").exists()
+    assert [path.name for path in (tmp_path / "scores/t8-phon-plda").iterdir()] == ["eval.scores"]
+    made = [path.name.split("-")[0] for path in (tmp_path / "store").iterdir()]
+    assert [made.count(kind) for kind in ("features", "aligner", "ubm", "extractor")] == [1, 2, 4, 7]
+    assert_other_primaries_agree(options, tmp_path, ["hilam", "text-in", "t8-phon-plda"])
+
+
+def test_novoselov2014(demo, tmp_path):
+    options, page = whole_run(
+        "conf/novoselov2014.yaml", demo, tmp_path, "backend.nap=5", "backend.impostors=60"
+    )
+    assert all(f"### Table {number}:" in page for number in range(1, 5))
+    assert (
+        page.count("(derived)") == 4 * 6
+        and "DTW from speaker" in page
+        and "| quoted | 2.80 | 2.95 | 8.00 | 8.35 |" in page
+    )
+    assert_other_primaries_agree(options, tmp_path, ["gmm-map-s"])
+
+
+def test_best(demo, tmp_path):
+    whole_run("conf/best.yaml", demo, tmp_path, "ubm.components=16", "extractor.rank=30")
+    found = results(tmp_path)
+    assert float(found["best", "pooled", "all"]["eer"]) < float(found["paper", "pooled", "all"]["eer"])
