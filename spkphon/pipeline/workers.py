@@ -45,6 +45,11 @@ class Workers:
                 bar.update()
                 yield results.pop()
 
+    def here(self, task: Callable[[Shard], Result], shards: Sequence[Shard], /) -> Iterator[Result]:
+        """A Mapper for work on data that is in this process's memory and not worth sending away."""
+        with ThreadPoolExecutor(self.local_cores) as pool:
+            yield from pool.map(task, shards)
+
     def within_memory(self, bytes_per_task: int) -> "Workers":
         """For tasks so large that many cores would exhaust one machine."""
         fitting = self.window if self.remote else max(2, _MEMORY_FOR_TASKS // bytes_per_task)

@@ -60,6 +60,12 @@ def diagonal(size: int) -> Array:
     return positions(size).diagonal()
 
 
+def pack(square: Array) -> Array:
+    out = np.empty(length(len(square)), np.float32)
+    out[positions(len(square))] = square
+    return out
+
+
 def add_gram(packed: Array, rows: Array) -> None:
     """packed += rows' rows."""
     count, size = rows.shape

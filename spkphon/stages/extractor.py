@@ -13,7 +13,8 @@ from spkphon.data.takes import ArchivedTakes
 from spkphon.errors import SpkphonError
 from spkphon.files import remove
 from spkphon.pipeline.job import Job
-from spkphon.sharding import Mapper, in_series, shard_count
+from spkphon.pipeline.workers import Workers
+from spkphon.sharding import in_series, shard_count
 from spkphon.speaker.background import Background
 from spkphon.speaker.extractors import (
     Extractor,
@@ -50,15 +51,13 @@ def _spill(background: Background, examples: _Examples) -> Callable[[], Statisti
 
 
 def _train(
-    background: Background, rank: int, iterations: int, fast: bool, mapper: Mapper, examples: _Examples
+    background: Background, rank: int, iterations: int, fast: bool, examples: _Examples, workers: Workers | None = None
 ) -> Trained:
+    mapper, here = (workers, workers.here) if workers else (in_series, in_series)
     turn = examples.owners % shard_count(examples.takes.lengths.sum(), _FRAMES_PER_SHARD)
-    shards = list(
-        mapper(partial(_spill, background), [examples.part(rows, number) for number, rows in groups(turn)])
-    )
-    return train_subspace(
-        shards, (background.components, examples.takes.dimension, rank), iterations, fast, mapper
-    )
+    shards = list(mapper(partial(_spill, background), [examples.part(rows, number) for number, rows in groups(turn)]))
+    shape = background.components, examples.takes.dimension, rank
+    return train_subspace(shards, shape, iterations, fast, mapper, here)
 
 
 def make(job: Job) -> Extractor:
@@ -92,11 +91,9 @@ def make(job: Job) -> Extractor:
     rank = job.size("eigenvoices" if eigenvoices else "ivector_rank", job["rank"], supported)
     train = partial(_train, background, rank, job["iterations"], job["method"] == "fast")
     if len(words) > 1:
-        trained = list(job.workers(partial(train, in_series), words))
+        trained = list(job.workers(train, words))
     else:
-        trained = [
-            train(job.workers.within_memory(4 * background.components * rank**2 + (100 << 20)), words[0])
-        ]
+        trained = [train(words[0], job.workers.within_memory(4 * background.components * rank**2 + (100 << 20)))]
     remove(scratch)
     job.facts["objectives"] = [word.objectives for word in trained]
     outputs = None

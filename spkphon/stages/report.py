@@ -1,7 +1,6 @@
 """Stage 9: the report."""
 
 import platform
-from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
 
@@ -64,8 +63,7 @@ def make(job: Job) -> None:
         for system in config.systems:
             overview.add_calibration(context, system, selection)
 
-    with ThreadPoolExecutor(job.workers.local_cores) as pool:  # the figures are kept for the sections below
-        list(pool.map(measure, overview.selections(context)))
+    list(job.workers.here(measure, overview.selections(context)))  # kept for the sections below
     sections = [
         overview.error_rates(context),
         *(_PAPERS[paper](context) for paper in config.report.tables),
