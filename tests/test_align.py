@@ -25,16 +25,9 @@ class Oracle(BaseHMM):
     def __init__(self, search, emissions, scale=1.0):
         graph, count = search.graph, len(search.mixtures)
         super().__init__(count)
-        stay, leave, enter = (
-            np.exp(scale * w.astype(float)) for w in (search.stay, search.leave, search.enter)
-        )
-        self.transmat_, self.startprob_ = np.diag(stay), np.zeros(count)
-        self.startprob_[graph.initial] = enter[graph.initial]
-        for chain, (first, end) in enumerate(zip(graph.bounds, graph.bounds[1:])):
-            for state in range(first + 1, end):
-                self.transmat_[state - 1, state] = leave[state - 1]
-            for source in graph.arc_sources[graph.arc_bounds[chain] : graph.arc_bounds[chain + 1]]:
-                self.transmat_[source, first] = leave[source] * enter[first]
+        self.startprob_, stay, step, arc = (np.exp(scale * w.astype(float)) for w in search.weights)
+        self.transmat_ = np.diag(stay) + np.diag(step[1:], 1)
+        self.transmat_[graph.arc_sources, graph.arc_targets] = arc
         self.table = scale * emissions[:, search.mixtures].astype(float)
         self.table[-1, np.setdiff1d(np.arange(count), graph.final)] = -1e9
 
@@ -66,14 +59,24 @@ def test_viterbi_and_posteriors_equal_hmmlearn(seed, lexicon):
         theirs = (
             Oracle(search, emissions, 0.1).predict_proba(emissions) * (graph.words == wanted[:, None])
         ).sum(1)
-        np.testing.assert_allclose(search.word_posteriors(emissions, wanted, 0.1), theirs, atol=1e-4)
+        np.testing.assert_allclose(search.word_posteriors(emissions, wanted), theirs, atol=1e-4)
+
+
+def test_merging_tied_contexts_changes_no_result():
+    rng, seen = seeded(0), np.unique(loop_graph(ENGLISH).contexts)
+    means = rng.normal(size=len(seen))
+    tying = tie_states(ENGLISH, seen, 1000 * np.column_stack([np.ones(len(seen)), means, means**2 + 1]), 80)
+    model = AcousticModel(ENGLISH, tying, flat(80, 1), np.full(80, 0.5))
+    emissions = rng.normal(-50, 40, (90, 80)).astype(np.float32)
+    full, merged = (model.search(loop_graph(ENGLISH, known)) for known in (None, tying))
+    assert len(merged.mixtures) < len(full.mixtures) / 2
+    assert merged.best_path(emissions)[1] == pytest.approx(full.best_path(emissions)[1])
 
 
 def test_triphone_contexts_agree_across_every_arc():
     for graph in prompt_graph(ENGLISH, (0, 7, 0, 0, 2)), loop_graph(ENGLISH):
         left, unit, right, _ = np.unravel_index(graph.contexts, ENGLISH.shape)
-        targets = np.repeat(graph.bounds[:-1], np.diff(graph.arc_bounds))
-        for source, target in zip(graph.arc_sources, targets):
+        for source, target in zip(graph.arc_sources, graph.arc_targets):
             assert graph.words[source] == NO_WORD or right[source] == unit[target]
             assert graph.words[target] == NO_WORD or left[target] == unit[source]
 

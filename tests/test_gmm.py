@@ -4,6 +4,7 @@ from sklearn.mixture import GaussianMixture
 
 from spkphon.arrays import seeded
 from spkphon.gmm.model import Gmm, flat
+from spkphon.gmm.shortlist import Shortlist
 from spkphon.gmm.train import train_gmm, updated
 
 
@@ -43,3 +44,13 @@ def test_unvisited_states_and_constant_frames_give_no_nan():
     gmm, _ = train_gmm(flat(3, 5), lambda gmm, _: gmm.accumulate(frames, states), 16, 3)
     np.testing.assert_allclose(gmm.weights.sum(axis=1), 1)
     assert np.isfinite(gmm.log_likelihoods(clusters(1))).all()
+
+
+def test_the_shortlist_is_all_but_exact_for_the_states_that_matter():
+    rng = seeded(0)
+    means = rng.normal(0, 2, (30, 1, 5)) + rng.normal(0, 0.5, (30, 6, 5))
+    gmm, frames = Gmm(rng.dirichlet(np.ones(6), 30), means, rng.uniform(0.5, 1, means.shape)), clusters(0)
+    exact, ours = gmm.log_likelihoods(frames), Shortlist(gmm, 1)(frames)
+    near = exact > exact.max(axis=1, keepdims=True) - 2
+    near[:, 0] = True
+    assert np.mean(np.abs(exact - ours)[near] < 0.03) > 0.99

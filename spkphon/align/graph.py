@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
@@ -20,11 +21,10 @@ class Graph:
     """The word of each state, or NO_WORD in silence."""
     opens_word: Array
     """Whether entering each state begins a word."""
-    bounds: Array
-    """Chain c holds states bounds[c] to bounds[c + 1] - 1."""
-    arc_bounds: Array
+    heads: Array
+    """The first state of each chain."""
     arc_sources: Array
-    """The states that lead into chain c are arc_sources[arc_bounds[c] : arc_bounds[c + 1]]."""
+    arc_targets: Array
     initial: Array
     final: Array
 
@@ -66,27 +66,37 @@ class _Network:
             tails.append(nodes[-1])
         return heads, tails
 
-    def expanded(self, initial: list[int], final: list[int]) -> Graph:
-        """One chain for each unit in each of its contexts."""
+    def expanded(self, initial: list[int], final: list[int], tying: Array | None = None) -> Graph:
+        """One chain for each unit in each of its contexts, or in each class of them that `tying` tells apart."""
         _, units, neighbours, most_states = self.lexicon.shape
         seen_as = [unit if self.lexicon.contextual else 0 for unit, _, _ in self.nodes]
-        chains = []
-        leading_to: dict[tuple[int, int], list[int]] = {}
-        for node, name in enumerate(seen_as):
-            for left in sorted({seen_as[other] for other in self.before[node]}) if name else [0]:
-                for right in sorted({seen_as[other] for other in self.after[node]}) if name else [0]:
+        table = None if tying is None else tying.reshape(self.lexicon.shape)
+
+        def classes(node: int, others: list[int], side: int) -> list[list[int]]:
+            """A unit that heeds no context has one class, which holds every neighbour."""
+            alike: dict[object, list[int]] = {}
+            for name in sorted({seen_as[other] for other in others}):
+                effect = name if table is None else table[:, seen_as[node]].take(name, side).tobytes()
+                alike.setdefault(effect if seen_as[node] else None, []).append(name)
+            return list(alike.values())
+
+        chains, leading_to = [], dict[tuple[int, int], list[int]]()
+        heeded = []
+        for node in range(len(self.nodes)):
+            for lefts, rights in product(classes(node, self.before[node], 0), classes(node, self.after[node], 1)):
+                for right in rights:
                     leading_to.setdefault((node, right), []).append(len(chains))
-                    chains.append((node, left, right, *self.nodes[node]))
-        sources = [
-            [
-                chain
-                for other in self.before[node]
-                if not seen_as[node] or seen_as[other] == left
-                for chain in leading_to[other, seen_as[node] if seen_as[other] else 0]
-            ]
-            for node, left, *_ in chains
+                chains.append((node, lefts[0], rights[0], *self.nodes[node]))
+                heeded.append(lefts)
+        arcs = [
+            (earlier, chain)
+            for chain, ((node, *_), lefts) in enumerate(zip(chains, heeded))
+            for other in self.before[node]
+            if seen_as[other] in lefts
+            for earlier in leading_to[other, seen_as[node]]
         ]
-        node_of, lefts, rights, unit, word, opens = np.array(chains).T
+        source, target = np.array(arcs).T
+        node_of, left, right_of, unit, word, opens = np.array(chains).T
         lengths = self.lexicon.states[unit]
         bounds = offsets(lengths)
         opens_word = np.zeros(bounds[-1], bool)
@@ -94,14 +104,14 @@ class _Network:
         is_initial, is_final = np.zeros((2, len(self.nodes)), bool)
         is_initial[initial] = is_final[final] = True
         return Graph(
-            contexts=ranges(((lefts * units + unit) * neighbours + rights) * most_states, lengths),
-            words=np.repeat(word, lengths),
+            contexts=ranges(((left * units + unit) * neighbours + right_of) * most_states, lengths),
+            words=np.repeat(word.astype(np.int32), lengths),
             opens_word=opens_word,
-            bounds=bounds,
-            arc_bounds=offsets(np.array([len(chain) for chain in sources])),
-            arc_sources=bounds[1:][[source for chain in sources for source in chain]] - 1,
-            initial=bounds[:-1][is_initial[node_of] & (lefts == SILENCE)],
-            final=bounds[1:][is_final[node_of] & (rights == SILENCE)] - 1,
+            heads=bounds[:-1],
+            arc_sources=(bounds[source + 1] - 1).astype(np.uint32),
+            arc_targets=bounds[target].astype(np.uint32),
+            initial=bounds[:-1][is_initial[node_of] & (left == SILENCE)],
+            final=bounds[1:][is_final[node_of] & (right_of == SILENCE)] - 1,
         )
 
 
@@ -118,12 +128,11 @@ def prompt_graph(lexicon: Lexicon, words: tuple[int, ...]) -> Graph:
     return network.expanded(initial, ends)
 
 
-@lru_cache(maxsize=8)
-def loop_graph(lexicon: Lexicon) -> Graph:
+def loop_graph(lexicon: Lexicon, tying: Array | None = None) -> Graph:
     """Any words in any order, or none."""
     network = _Network(lexicon)
     words = [network.word(word) for word in range(len(lexicon.pronunciations))]
     heads, tails = ([node for word in words for node in word[side]] for side in (0, 1))
     silence = network.silence(tails)
     network.join(tails + silence, heads)
-    return network.expanded(heads + silence, tails + silence)
+    return network.expanded(heads + silence, tails + silence, tying)

@@ -6,14 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from spkphon.align.graph import NO_WORD, Graph, loop_graph, prompt_graph
-from spkphon.align.lexicon import Lexicon
+from spkphon.align.lexicon import SILENCE_STATES, Lexicon
 from spkphon.align.search import Search
 from spkphon.align.transforms import spliced
 from spkphon.arrays import Array
 from spkphon.data.takes import Cuts
 from spkphon.gmm.model import Gmm
+from spkphon.gmm.shortlist import Shortlist
 
-ACOUSTIC_SCALE = 0.1
+_PAUSE_KEPT = 6
+_GRAMMAR_WEIGHT = 20.0  # against noises in pauses being heard as words
 
 
 def _word_spans(graph: Graph, path: Array) -> tuple[Array, Array, Array]:
@@ -52,20 +54,23 @@ class AcousticModel:
             frames if self.projection is None else spliced(frames, self.projection.shape[0]) @ self.projection
         )
 
+    @cached_property
+    def _shortlist(self) -> Shortlist:
+        return Shortlist(self.gmm, SILENCE_STATES)
+
     def emissions(self, frames: Array) -> Array:
-        return self.gmm.log_likelihoods(self.observations(frames))
+        return self._shortlist(self.observations(frames))
 
     def search(self, graph: Graph) -> Search:
-        mixtures = self.tying[graph.contexts].astype(np.uint32)
+        mixtures = self.tying[graph.contexts]
         loops = self.self_loops[mixtures]
         # Each word costs the same in both graphs, so their scores can be compared.
-        word_cost = np.log(2 * len(self.lexicon.pronunciations)) / ACOUSTIC_SCALE
-        weights = np.array([np.log(loops), np.log1p(-loops), -word_cost * graph.opens_word], np.float32)
-        return Search(graph, mixtures, *weights)
+        word_cost = _GRAMMAR_WEIGHT * np.log(2 * len(self.lexicon.pronunciations))
+        return Search(graph, mixtures, np.log(loops), np.log1p(-loops), -word_cost * graph.opens_word)
 
     @cached_property
     def _loop(self) -> Search:
-        return self.search(loop_graph(self.lexicon))
+        return self.search(loop_graph(self.lexicon, self.tying))
 
     def contexts(self, emissions: Array, words: tuple[int, ...]) -> Array | None:
         """The state context of each frame under forced alignment."""
@@ -96,9 +101,14 @@ class AcousticModel:
             return Hearing(None, heard, np.inf)
         cuts = forced[0]
         first, lengths = cuts.frames(shift, len(emissions))
-        place = np.maximum(np.searchsorted(first, np.arange(len(emissions)), "right") - 1, 0)
+        # The middle of a long pause tells nothing about the words, so it is skipped.
+        edges = np.clip(np.concatenate([first - _PAUSE_KEPT, first + lengths + _PAUSE_KEPT]), 0, len(emissions))
+        depth = np.bincount(edges, np.repeat([1, -1], len(first)), len(emissions) + 1)
+        kept = np.flatnonzero(np.cumsum(depth[:-1]))
+        first = np.searchsorted(kept, first)
+        place = np.maximum(np.searchsorted(first, np.arange(len(kept)), "right") - 1, 0)
         # A word's confidence (the alpha of Yao et al., Eq. 10) is its mean frame posterior in the loop.
-        posteriors = self._loop.word_posteriors(emissions, cuts.word[place], ACOUSTIC_SCALE)
+        posteriors = self._loop.word_posteriors(emissions[kept], cuts.word[place])
         running = np.concatenate([[0], np.cumsum(posteriors)])
         cuts.confidence = np.clip((running[first + lengths] - running[first]) / lengths, 0, 1)
         return Hearing(cuts, heard, _mismatch(free, forced))

@@ -1,6 +1,7 @@
 """Viterbi and forward-backward over a graph."""
 
-from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,169 +9,136 @@ from spkphon.align.graph import Graph
 from spkphon.arrays import Array
 from spkphon.jit import kernel
 
+ACOUSTIC_SCALE = 0.1
 _IMPOSSIBLE = -1e30
 
 
+class Weights(NamedTuple):
+    """Of each way into a state: at the first frame, from itself, from the state before it, and by each arc."""
+
+    start: Array
+    stay: Array
+    step: Array
+    arc: Array
+
+
 @kernel
-def _viterbi(
-    emissions: Array,
-    mixtures: Array,
-    stay: Array,
-    leave: Array,
-    enter: Array,
-    bounds: Array,
-    arc_bounds: Array,
-    arc_sources: Array,
-    initial: Array,
-    final: Array,
-    path: Array,
-) -> float:
+def _viterbi(emissions: Array, mixtures: Array, weights: Weights, sources: Array, targets: Array, final: Array, path: Array) -> float:
     frames, states = len(emissions), len(mixtures)
+    start, stay, step, arc = weights
     # Scores are kept in place of back-pointers, which leaves the forward pass free of branches.
-    scores = np.empty((frames, states), np.float32)
-    arriving = np.full(states + 1, _IMPOSSIBLE, np.float32)
-    leaving = np.empty(states, np.float32)
-    for state in initial:
-        arriving[state] = 0
+    # Column s + 1 is state s, so that even the first state has one before it.
+    scores = np.empty((frames, states + 1), np.float32)
+    scores[:, 0] = _IMPOSSIBLE
     offset = 0.0
     for t in range(frames):
-        now, heard = scores[t], emissions[t]
+        now, heard = scores[t, 1:], emissions[t]
         if t:
-            past = scores[t - 1]
+            past, behind = scores[t - 1, 1:], scores[t - 1]
             for s in range(states):
-                leaving[s] = past[s] + leave[s]
-            for s in range(states):
-                arriving[s + 1] = leaving[s]
-            for chain in range(len(bounds) - 1):
-                best = np.float32(_IMPOSSIBLE)
-                for arc in range(arc_bounds[chain], arc_bounds[chain + 1]):
-                    best = max(best, leaving[arc_sources[arc]])
-                arriving[bounds[chain]] = best
-            for s in range(states):
-                now[s] = max(arriving[s] + enter[s], past[s] + stay[s])
+                now[s] = max(past[s] + stay[s], behind[s] + step[s])
+            for a in range(len(arc)):
+                now[targets[a]] = max(now[targets[a]], past[sources[a]] + arc[a])
         else:
             for s in range(states):
-                now[s] = arriving[s] + enter[s]
+                now[s] = start[s]
         level = heard[0]  # taken out to keep float32 scores small
         offset += level
         for s in range(states):
             now[s] += heard[mixtures[s]] - level
     state = final[0]
     for other in final:
-        if scores[-1, other] > scores[-1, state]:
+        if scores[-1, other + 1] > scores[-1, state + 1]:
             state = other
-    total = scores[-1, state] + offset
-    chain_of = np.zeros(states, np.int64)
-    for chain in range(len(bounds) - 1):
-        for s in range(bounds[chain], bounds[chain + 1]):
-            chain_of[s] = chain
+    total = scores[-1, state + 1] + offset
     for t in range(frames - 1, 0, -1):
-        path[t] = state
-        past, chain, here = scores[t - 1], chain_of[state], state
-        best = past[here] + stay[here] - enter[here]
-        if here > bounds[chain]:
-            if past[here - 1] + leave[here - 1] > best:
-                state = here - 1
-        else:
-            for arc in range(arc_bounds[chain], arc_bounds[chain + 1]):
-                source = arc_sources[arc]
-                if past[source] + leave[source] > best:
-                    best, state = past[source] + leave[source], source
+        path[t] = here = state
+        best = scores[t - 1, here + 1] + stay[here]
+        if scores[t - 1, here] + step[here] > best:
+            state = here - 1
+        for a in range(len(arc) if step[here] <= _IMPOSSIBLE / 2 else 0):
+            if targets[a] == here and scores[t - 1, sources[a] + 1] + arc[a] > best:
+                best, state = scores[t - 1, sources[a] + 1] + arc[a], sources[a]
     path[0] = state
     return float(total)
 
 
 @kernel
 def _word_posteriors(
-    likelihoods: Array,
-    mixtures: Array,
-    stay: Array,
-    leave: Array,
-    enter: Array,
-    bounds: Array,
-    arc_bounds: Array,
-    arc_sources: Array,
-    initial: Array,
-    final: Array,
-    words: Array,
-    wanted: Array,
+    likelihoods: Array, mixtures: Array, weights: Weights, sources: Array, targets: Array, final: Array, words: Array, wanted: Array
 ) -> Array:
     frames, states = len(likelihoods), len(mixtures)
-    forward, flow, leaving = np.empty((frames, states)), np.zeros(states + 1), np.empty(states)
-    for state in initial:
-        flow[state] = 1
-    past, scale = np.zeros(states), 1.0
+    start, stay, step, arc = weights
+    tiny = np.float32(1e-18)  # a floor whose square is still a normal float32
+    forward, heard = np.zeros((frames, states + 1), np.float32), np.empty((frames, states), np.float32)
     for t in range(frames):
-        now, heard, total = forward[t], likelihoods[t], 0.0
+        now, own, row, total = forward[t, 1:], heard[t], likelihoods[t], np.float32(0)
         for s in range(states):
-            now[s] = (flow[s] * enter[s] + past[s] * stay[s]) * scale * heard[mixtures[s]] + 1e-100
+            own[s] = row[mixtures[s]]
+        if t:
+            past, behind = forward[t - 1, 1:], forward[t - 1]
+            for s in range(states):
+                now[s] = past[s] * stay[s] + behind[s] * step[s]
+            for a in range(len(arc)):
+                now[targets[a]] += past[sources[a]] * arc[a]
+        else:
+            for s in range(states):
+                now[s] = start[s]
+        for s in range(states):
+            now[s] *= own[s]
             total += now[s]
-        past, scale = now, 1 / total
+        scale = np.float32(1) / total
         for s in range(states):
-            leaving[s] = now[s] * leave[s]
-        for s in range(states):
-            flow[s + 1] = leaving[s]
-        for chain in range(len(bounds) - 1):
-            total = 0.0
-            for arc in range(arc_bounds[chain], arc_bounds[chain + 1]):
-                total += leaving[arc_sources[arc]]
-            flow[bounds[chain]] = total
-    backward, posterior = np.zeros(states), np.empty(frames)
+            now[s] = now[s] * scale + tiny
+    backward, ahead, posterior = np.full(states, tiny), np.zeros(states + 1, np.float32), np.empty(frames)
     for state in final:
         backward[state] = 1
+    beyond, onward = ahead[1:], np.append(step[1:], np.float32(0))
     for t in range(frames - 1, -1, -1):
-        now, heard, word, own, total, mass = forward[t], likelihoods[t], wanted[t], 0.0, 0.0, 0.0
+        now, own, word = forward[t, 1:], heard[t], wanted[t]
+        total = mass = within = np.float32(0)
         for s in range(states):
             joint = now[s] * backward[s]
             total += joint
-            own += joint * (words[s] == word)
-            mass += backward[s]
-        posterior[t], scale = own / total, 1 / mass
+            within += joint if words[s] == word else np.float32(0)
+            ahead[s] = backward[s] * own[s]
+            mass += ahead[s]
+        posterior[t], scale = within / total, np.float32(1) / mass
         for s in range(states):
-            backward[s] *= heard[mixtures[s]] * scale
-            flow[s] = backward[s] * enter[s]
-        for s in range(states):
-            leaving[s] = flow[s + 1]
-        for chain in range(len(bounds) - 1):
-            leaving[bounds[chain + 1] - 1] = 0
-        for chain in range(len(bounds) - 1):
-            for arc in range(arc_bounds[chain], arc_bounds[chain + 1]):
-                leaving[arc_sources[arc]] += flow[bounds[chain]]
-        for s in range(states):
-            backward[s] = backward[s] * stay[s] + leaving[s] * leave[s] + 1e-100
+            backward[s] = (ahead[s] * stay[s] + beyond[s] * onward[s]) * scale + tiny
+        for a in range(len(arc)):
+            backward[sources[a]] += ahead[targets[a]] * arc[a] * scale
     return posterior
 
 
-@dataclass
 class Search:
     """A graph with each state's mixture and its log weights for staying, leaving and being entered."""
 
-    graph: Graph
-    mixtures: Array
-    stay: Array
-    leave: Array
-    enter: Array
-
-    def _topology(self) -> tuple[Array, Array, Array, Array, Array]:
-        graph = self.graph
-        arcs = (part.astype(np.uint32) for part in (graph.bounds, graph.arc_bounds, graph.arc_sources))
-        return next(arcs), next(arcs), next(arcs), graph.initial, graph.final
+    def __init__(self, graph: Graph, mixtures: Array, stay: Array, leave: Array, enter: Array) -> None:
+        self.graph, self.mixtures = graph, mixtures.astype(np.uint32)
+        start, step = np.full((2, len(mixtures)), _IMPOSSIBLE, np.float32)
+        start[graph.initial] = enter[graph.initial]
+        step[1:] = leave[:-1] + enter[1:]
+        step[graph.heads] = _IMPOSSIBLE
+        arc = leave[graph.arc_sources] + enter[graph.arc_targets]
+        self.weights = Weights(start, stay.astype(np.float32), step, arc.astype(np.float32))
 
     def best_path(self, emissions: Array) -> tuple[Array, float] | None:
         """The state of each frame and the path's log score, or None if the frames are too few."""
-        path = np.empty(len(emissions), np.int64)
-        score = _viterbi(emissions, self.mixtures, self.stay, self.leave, self.enter, *self._topology(), path)
+        graph, path = self.graph, np.empty(len(emissions), np.int64)
+        score = _viterbi(emissions, self.mixtures, self.weights, graph.arc_sources, graph.arc_targets, graph.final, path)
         return (path, score) if score > _IMPOSSIBLE / 2 else None
 
-    def word_posteriors(self, emissions: Array, wanted: Array, scale: float) -> Array:
+    @cached_property
+    def _probabilities(self) -> Weights:
+        return Weights(*(np.exp(np.float32(ACOUSTIC_SCALE) * weights) for weights in self.weights))
+
+    def word_posteriors(self, emissions: Array, wanted: Array) -> Array:
         """The posterior probability that frame t lies in word wanted[t], with all log scores scaled."""
-        relative = np.float32(scale) * (emissions - emissions.max(axis=1, keepdims=True))
-        stay, leave, enter = (
-            np.exp(scale * w, dtype=np.float64) for w in (self.stay, self.leave, self.enter)
-        )
-        likelihoods = np.exp(np.maximum(relative, np.float32(-60)))
+        graph, relative = self.graph, np.float32(ACOUSTIC_SCALE) * (emissions - emissions.max(axis=1, keepdims=True))
+        likelihoods = np.exp(np.maximum(relative, np.float32(-25), out=relative), out=relative)
         return _word_posteriors(
-            likelihoods, self.mixtures, stay, leave, enter, *self._topology(), self.graph.words, wanted
+            likelihoods, self.mixtures, self._probabilities, graph.arc_sources, graph.arc_targets, graph.final, graph.words, wanted
         )
 
 

@@ -40,7 +40,7 @@ class Gmm:
     variances: Array
 
     @cached_property
-    def _coefficients(self) -> Array:
+    def coefficients(self) -> Array:
         precisions = 1 / self.variances
         constants = np.log(np.maximum(self.weights, 1e-300)) - 0.5 * np.sum(
             np.log(2 * np.pi * self.variances) + self.means**2 * precisions, axis=2
@@ -51,7 +51,7 @@ class Gmm:
 
     @cached_property
     def _by_component(self) -> Array:
-        return np.ascontiguousarray(self._coefficients.transpose(1, 2, 0))
+        return np.ascontiguousarray(self.coefficients.transpose(1, 2, 0))
 
     def __getitem__(self, states: slice | Array) -> "Gmm":
         return Gmm(self.weights[states], self.means[states], self.variances[states])
@@ -67,7 +67,7 @@ class Gmm:
 
     def posteriors(self, terms: Array, state: int) -> tuple[Array, Array]:
         """For expanded frames in one state: posteriors (components, frames) and log-likelihoods."""
-        scores = self._coefficients[state] @ terms.T
+        scores = self.coefficients[state] @ terms.T
         total, log_likelihood = _exponentiate(scores)
         scores /= total
         return scores, log_likelihood
@@ -83,7 +83,7 @@ class Gmm:
 
     def accumulate(self, frames: Array, states: Array) -> tuple[Array, Array]:
         """Moments of order 0, 1 and 2 side by side, (states, components, 1 + 2 dim), and the log-likelihood."""
-        moments, objective = np.zeros(self._coefficients.shape), np.zeros(())
+        moments, objective = np.zeros(self.coefficients.shape), np.zeros(())
         for state, rows in self.blocks(states):
             terms = expanded(frames[rows])
             posteriors, log_likelihood = self.posteriors(terms, state)

@@ -52,10 +52,9 @@ class Background:
 
     @cached_property
     def _chain(self) -> Search:
-        states, none = np.arange(self.states), np.zeros(self.states, np.float32)
-        bounds, no_arcs = np.array([0, self.states]), np.zeros(2, int)
-        graph = Graph(states, states, states < 0, bounds, no_arcs, no_arcs[:0], states[:1], states[-1:])
-        return Search(graph, states.astype(np.uint32), none, none, none)
+        states, free, no_arcs = np.arange(self.states), np.zeros(self.states), np.zeros(0, np.uint32)
+        graph = Graph(states, states, states < 0, states[:1], no_arcs, no_arcs, states[:1], states[-1:])
+        return Search(graph, states, free, free, free)
 
     @cached_property
     def _word_gmms(self) -> list[Gmm]:
