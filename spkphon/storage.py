@@ -34,6 +34,7 @@ CLASSES = {
     "part": "verifier.bundle.Part",
     "plain_segmenter": "align.segmenter.PlainSegmenter",
     "plda": "backend.plda.Plda",
+    "soft_nap": "backend.nap.SoftNap",
     "statistics": "speaker.statistics.Statistics",
     "subspace": "speaker.subspace.Subspace",
     "subspace_extractor": "speaker.extractors.SubspaceExtractor",

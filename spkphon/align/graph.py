@@ -83,7 +83,9 @@ class _Network:
         chains, leading_to = [], dict[tuple[int, int], list[int]]()
         heeded = []
         for node in range(len(self.nodes)):
-            for lefts, rights in product(classes(node, self.before[node], 0), classes(node, self.after[node], 1)):
+            for lefts, rights in product(
+                classes(node, self.before[node], 0), classes(node, self.after[node], 1)
+            ):
                 for right in rights:
                     leading_to.setdefault((node, right), []).append(len(chains))
                 chains.append((node, lefts[0], rights[0], *self.nodes[node]))

@@ -102,7 +102,9 @@ class AcousticModel:
         cuts = forced[0]
         first, lengths = cuts.frames(shift, len(emissions))
         # The middle of a long pause tells nothing about the words, so it is skipped.
-        edges = np.clip(np.concatenate([first - _PAUSE_KEPT, first + lengths + _PAUSE_KEPT]), 0, len(emissions))
+        edges = np.clip(
+            np.concatenate([first - _PAUSE_KEPT, first + lengths + _PAUSE_KEPT]), 0, len(emissions)
+        )
         depth = np.bincount(edges, np.repeat([1, -1], len(first)), len(emissions) + 1)
         kept = np.flatnonzero(np.cumsum(depth[:-1]))
         first = np.searchsorted(kept, first)

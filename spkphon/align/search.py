@@ -23,7 +23,15 @@ class Weights(NamedTuple):
 
 
 @kernel
-def _viterbi(emissions: Array, mixtures: Array, weights: Weights, sources: Array, targets: Array, final: Array, path: Array) -> float:
+def _viterbi(
+    emissions: Array,
+    mixtures: Array,
+    weights: Weights,
+    sources: Array,
+    targets: Array,
+    final: Array,
+    path: Array,
+) -> float:
     frames, states = len(emissions), len(mixtures)
     start, stay, step, arc = weights
     # Scores are kept in place of back-pointers, which leaves the forward pass free of branches.
@@ -65,7 +73,14 @@ def _viterbi(emissions: Array, mixtures: Array, weights: Weights, sources: Array
 
 @kernel
 def _word_posteriors(
-    likelihoods: Array, mixtures: Array, weights: Weights, sources: Array, targets: Array, final: Array, words: Array, wanted: Array
+    likelihoods: Array,
+    mixtures: Array,
+    weights: Weights,
+    sources: Array,
+    targets: Array,
+    final: Array,
+    words: Array,
+    wanted: Array,
 ) -> Array:
     frames, states = len(likelihoods), len(mixtures)
     start, stay, step, arc = weights
@@ -126,7 +141,9 @@ class Search:
     def best_path(self, emissions: Array) -> tuple[Array, float] | None:
         """The state of each frame and the path's log score, or None if the frames are too few."""
         graph, path = self.graph, np.empty(len(emissions), np.int64)
-        score = _viterbi(emissions, self.mixtures, self.weights, graph.arc_sources, graph.arc_targets, graph.final, path)
+        score = _viterbi(
+            emissions, self.mixtures, self.weights, graph.arc_sources, graph.arc_targets, graph.final, path
+        )
         return (path, score) if score > _IMPOSSIBLE / 2 else None
 
     @cached_property
@@ -135,10 +152,20 @@ class Search:
 
     def word_posteriors(self, emissions: Array, wanted: Array) -> Array:
         """The posterior probability that frame t lies in word wanted[t], with all log scores scaled."""
-        graph, relative = self.graph, np.float32(ACOUSTIC_SCALE) * (emissions - emissions.max(axis=1, keepdims=True))
+        graph, relative = (
+            self.graph,
+            np.float32(ACOUSTIC_SCALE) * (emissions - emissions.max(axis=1, keepdims=True)),
+        )
         likelihoods = np.exp(np.maximum(relative, np.float32(-25), out=relative), out=relative)
         return _word_posteriors(
-            likelihoods, self.mixtures, self._probabilities, graph.arc_sources, graph.arc_targets, graph.final, graph.words, wanted
+            likelihoods,
+            self.mixtures,
+            self._probabilities,
+            graph.arc_sources,
+            graph.arc_targets,
+            graph.final,
+            graph.words,
+            wanted,
         )
 
 

@@ -26,7 +26,7 @@ def uncalibrated(systems: int) -> Calibration:
     return Calibration(np.full(systems, 1 / systems), 0.0, False)
 
 
-def train_calibration(scores: Array, target: Array, freedom: float = 0.1) -> Calibration:
+def train_calibration(scores: Array, target: Array, freedom: float = 0.5) -> Calibration:
     """Fit to scores (trials, systems) at equal priors.
 
     A small dev set is often all but separable, so labels are softened as Platt does, and the weights of a

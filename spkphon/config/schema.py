@@ -103,8 +103,8 @@ class Features(Section):
     """Time between frames."""
     deltas: int = Field(2, ge=0, le=3)
     """Orders of deltas."""
-    normalise: Literal["none", "mean", "mean_variance"] = "mean_variance"
-    """Over the whole utterance, before cutting."""
+    normalise: Literal["none", "level", "mean", "mean_variance"] = "mean_variance"
+    """Over the whole utterance, before cutting; `level` removes only the loudness."""
     dither: float = Field(1.0, ge=0, le=100)
     """The deviation of fixed noise, at int16 scale."""
 
@@ -186,8 +186,8 @@ class Extractor(Section):
 
 
 class Backend(Section):
-    kind: Literal["cosine", "lda", "plda", "svm", "gmm", "hilam"] = "plda"
-    """`lda` is LDA then cosine; `svm` is NAP then a linear SVM."""
+    kind: Literal["cosine", "lda", "plda", "nap", "svm", "gmm", "hilam"] = "plda"
+    """`lda` is LDA then cosine; `nap` is soft NAP then cosine; `svm` is NAP then a linear SVM."""
     lda_dim: int = Field(200, ge=1)
     """Dimensions after LDA."""
     plda_rank: int = Field(400, ge=1)
@@ -199,7 +199,7 @@ class Backend(Section):
     backoff: float = Field(0, ge=0)
     """The weight, in takes, of all a speaker's digits in the model of each digit."""
     nap: int = Field(50, ge=0)
-    """Nuisance directions removed."""
+    """Nuisance directions, for `nap` and `svm`."""
     svm_cost: float = Field(10, gt=0)
     """C, for supervectors scaled to unit total variance."""
     impostors: int = Field(1200, ge=2, le=5000)

@@ -72,7 +72,10 @@ class FrontEnd:
         statics = KINDS[self.kind](samples, self.rate, window, shift, self.cepstra, self.bands)
         frames = with_deltas(statics, self.deltas)
         # Over the whole utterance, before any cutting (Yao et al., Sections 3.1 and 4.2).
-        if self.normalise != "none":
+        if self.normalise == "level":
+            energy = frames[:, 0]
+            energy -= energy[energy >= min(energy.mean(), energy.max())].mean()
+        if self.normalise in ("mean", "mean_variance"):
             frames -= np.full(len(frames), 1 / len(frames), np.float32) @ frames
         if self.normalise == "mean_variance":
             frames /= np.sqrt(np.einsum("td,td->d", frames, frames) / len(frames) + np.float32(1e-10))

@@ -45,7 +45,9 @@ class Shortlist:
         self._always = always
         means = np.einsum("sk,skd->sd", gmm.weights, gmm.means)[:, None]
         variances = np.einsum("sk,skd->sd", gmm.weights, gmm.variances + (gmm.means - means) ** 2)[:, None]
-        self._coarse = np.ascontiguousarray(Gmm(np.ones((len(means), 1)), means, variances).coefficients[:, 0].T)
+        self._coarse = np.ascontiguousarray(
+            Gmm(np.ones((len(means), 1)), means, variances).coefficients[:, 0].T
+        )
         size, width = gmm.coefficients.shape[1:]
         self._mixed = size > 1
         self._fine = np.pad(gmm.coefficients, ((0, 0), (0, -size % 4), (0, -width % 32)))

@@ -81,6 +81,7 @@ _BACKEND_KEYS = {
     "cosine": ("digit_means", "backoff"),
     "lda": ("digit_means", "backoff", "lda_dim", "shrinkage"),
     "plda": ("digit_means", "backoff", "plda_rank", "shrinkage"),
+    "nap": ("digit_means", "backoff", "nap"),
     "svm": ("nap", "svm_cost", "impostors"),
     "gmm": (),
     "hilam": (),
@@ -102,7 +103,7 @@ class Plan:
         primary = config.systems[config.parts(config.primary)[0]]
         self.alignment = self._alignment(primary)
         self.results = {name: self._calibration(name) for name in config.systems}
-        aligned = self.alignment.inputs
+        self._system, aligned = config.primary, self.alignment.inputs
         self.prompt_check = self._add(
             "prompt_check", {"trials": index.trials_key, "sets": self._scored(primary)}, **aligned
         )

@@ -8,6 +8,7 @@ import numpy as np
 from spkphon.arrays import Array, groups, seeded, sum_by
 from spkphon.backend.cosine import Cosine, train_lda
 from spkphon.backend.frames import FrameScorer
+from spkphon.backend.nap import train_nap
 from spkphon.backend.plda import train_plda
 from spkphon.backend.protocol import Scorer
 from spkphon.backend.svm import SvmScorer, passphrases
@@ -36,6 +37,8 @@ def _centres(job: Job, vectors: ArchivedTakes, words: int) -> Array:
 
 
 def _trainer(job: Job, dimension: int, classes: int) -> Trainer:
+    if job["kind"] == "nap":
+        return partial(train_nap, rank=job.size("nap_dim", job["nap"], dimension))
     # Shrinkage gives the between-class covariance full rank, however few the classes.
     supported = dimension if job["shrinkage"] else min(dimension, classes - 1)
     if job["kind"] == "lda":

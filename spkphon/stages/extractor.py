@@ -51,11 +51,18 @@ def _spill(background: Background, examples: _Examples) -> Callable[[], Statisti
 
 
 def _train(
-    background: Background, rank: int, iterations: int, fast: bool, examples: _Examples, workers: Workers | None = None
+    background: Background,
+    rank: int,
+    iterations: int,
+    fast: bool,
+    examples: _Examples,
+    workers: Workers | None = None,
 ) -> Trained:
     mapper, here = (workers, workers.here) if workers else (in_series, in_series)
     turn = examples.owners % shard_count(examples.takes.lengths.sum(), _FRAMES_PER_SHARD)
-    shards = list(mapper(partial(_spill, background), [examples.part(rows, number) for number, rows in groups(turn)]))
+    shards = list(
+        mapper(partial(_spill, background), [examples.part(rows, number) for number, rows in groups(turn)])
+    )
     shape = background.components, examples.takes.dimension, rank
     return train_subspace(shards, shape, iterations, fast, mapper, here)
 
@@ -93,7 +100,9 @@ def make(job: Job) -> Extractor:
     if len(words) > 1:
         trained = list(job.workers(train, words))
     else:
-        trained = [train(words[0], job.workers.within_memory(4 * background.components * rank**2 + (100 << 20)))]
+        trained = [
+            train(words[0], job.workers.within_memory(4 * background.components * rank**2 + (100 << 20)))
+        ]
     remove(scratch)
     job.facts["objectives"] = [word.objectives for word in trained]
     outputs = None

@@ -60,5 +60,4 @@ def make(job: Job) -> float:
         }
         for name, mismatches in found.items()
     }
-    np.savez("/tmp/mm.npz", **found)
     return limit
