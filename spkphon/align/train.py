@@ -24,9 +24,10 @@ log = logging.getLogger(__name__)
 
 UNALIGNED = -1
 _MONOPHONE_SIZES = (1, 1, 1, 2, 2, 4, 4, 4)
-_FRAMES_PER_GAUSSIAN = 25
+_FRAMES_PER_GAUSSIAN = 50
 _MOST_PER_STATE = 32
 _EARLY_SHARDS = 12
+_MARGIN = 5
 
 
 @dataclass
@@ -61,7 +62,8 @@ def _flat_start(lexicon: Lexicon, shard: Shard) -> Array:
         units = np.concatenate(
             [spoken[number // 4 % len(spoken) if number % 4 == 0 else 0] for spoken in choices]
         )
-        speech = is_speech(frames[:, 0])
+        # Widened, because weak consonants at the edges of words are as quiet as the pauses.
+        speech = np.convolve(is_speech(frames[:, 0]), np.ones(2 * _MARGIN + 1))[_MARGIN:-_MARGIN] > 0
         contexts = np.arange(len(frames)) // 2 % SILENCE_STATES
         contexts[speech] = _evenly(
             ranges(units * neighbours * most_states, lexicon.states[units]), speech.sum()
