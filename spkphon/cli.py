@@ -116,9 +116,9 @@ def _verify(options: argparse.Namespace) -> int:
 
 
 def _align(options: argparse.Namespace) -> None:
+    from spkphon.files import write_text
     from spkphon.verifier import Verifier
     from spkphon.verifier.boundaries import ctm_text, write_textgrid
-    from spkphon.files import write_text
 
     digits = Verifier(options.model).align(options.recording, options.prompt)
     if options.textgrid:

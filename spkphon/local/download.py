@@ -9,9 +9,9 @@ from pathlib import Path
 import platformdirs
 
 from spkphon.config.schema import Download
-from spkphon.hashing import digest
 from spkphon.errors import fault
 from spkphon.files import replacing
+from spkphon.hashing import digest
 
 
 def fetch(download: Download) -> Path:

@@ -10,7 +10,7 @@ import polars as pl
 from spkphon.data.audio import SUFFIXES, Recording
 from spkphon.data.corpus import Corpus, TrialList, Utterance
 from spkphon.data.trials import trial_table
-from spkphon.errors import fault, plural
+from spkphon.errors import plural
 from spkphon.local.rsr2015_lists import (
     ENROL_SESSIONS,
     LAST_LONG_SENTENCE,

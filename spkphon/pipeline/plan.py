@@ -8,8 +8,8 @@ from typing import Any
 
 from spkphon.align.lexicon import lexicon_path
 from spkphon.config.schema import Config, Features, Section, System
-from spkphon.data.index import Index
 from spkphon.data.external import archives_of
+from spkphon.data.index import Index
 from spkphon.files import read_text, signature
 from spkphon.hashing import digest
 

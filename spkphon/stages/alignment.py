@@ -1,7 +1,6 @@
 """Stage 3: digit boundaries and confidences, and a free decode that checks the transcripts."""
 
 import logging
-from functools import partial
 from pathlib import Path
 from typing import Any
 
