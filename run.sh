@@ -62,6 +62,7 @@ stage 9 steps/report.py
 
 # Shards already fill the cores, and one BLAS thread each makes results the same for any --nj.
 export OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1 PYTHONUTF8=1
+export SPKPHON_RECIPE=$recipe
 "$SPKPHON_PYTHON" -P -m spkphon.pipeline.runner "${steps[@]}" "$@" <&0 &
 runner=$!
 trap 'kill -TERM "$runner" 2>/dev/null' INT TERM HUP

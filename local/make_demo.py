@@ -13,9 +13,7 @@ from spkphon.pipeline.workers import available_cores, local_workers
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a new folder")
-    parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="corpus.demo.* or corpus.seed"
-    )
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="corpus.demo.* or corpus.seed")
     options = parser.parse_args()
     corpus = load_config("conf/demo.yaml", options.set).corpus
     if options.folder.exists():

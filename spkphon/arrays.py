@@ -18,7 +18,7 @@ def offsets(lengths: Array) -> Array:
 def ranges(starts: Array, lengths: Array) -> Array:
     """The concatenation of arange(start, start + length) for each pair."""
     bounds = offsets(lengths)
-    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+    return np.asarray(np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1]))
 
 
 def groups(labels: Array) -> Iterator[tuple[int, Array]]:

@@ -44,9 +44,7 @@ def _eval(options: argparse.Namespace) -> None:
     scores, target, unused = read_scored_trials(options.scores, options.trials)
     targets = int(target.sum())
     if targets in (0, len(target)):
-        raise fault(
-            options.trials, f"holds only {'target' if targets else 'nontarget'} trials", "Give both kinds"
-        )
+        raise fault(options.trials, f"holds only {'target' if targets else 'nontarget'} trials", "Give both kinds")
     figures = detection(scores, target) | {"targets": targets, "nontargets": len(target) - targets}
     if unused:
         print(f"warning: {options.scores} has {plural(unused, 'score')} of no listed trial.", file=sys.stderr)
@@ -69,27 +67,16 @@ def _enroll(options: argparse.Namespace) -> None:
     from spkphon.verifier import Verifier
 
     if len(options.recordings) % 2:
-        raise SpkphonError(
-            "give each recording followed by its digits, as in: one.wav 0123456789 two.wav 5820"
-        )
-    voiceprint = Verifier(options.model).enroll(
-        zip(options.recordings[::2], options.recordings[1::2]), options.gender
-    )
+        raise SpkphonError("give each recording followed by its digits, as in: one.wav 0123456789 two.wav 5820")
+    voiceprint = Verifier(options.model).enroll(zip(options.recordings[::2], options.recordings[1::2]), options.gender)
     voiceprint.save(options.voiceprint, options.force)
     if options.json:
-        print(
-            json.dumps(
-                {"takes": voiceprint.takes, "missing": voiceprint.missing, "gender": voiceprint.gender}
-            )
-        )
+        print(json.dumps({"takes": voiceprint.takes, "missing": voiceprint.missing, "gender": voiceprint.gender}))
         return
     print(
-        f"Wrote {options.voiceprint}"
-        + (f", scored against cohort {voiceprint.gender}." if voiceprint.gender else ".")
+        f"Wrote {options.voiceprint}" + (f", scored against cohort {voiceprint.gender}." if voiceprint.gender else ".")
     )
-    print(
-        f"Still missing: {' '.join(voiceprint.missing)}" if voiceprint.missing else "Every digit is enrolled."
-    )
+    print(f"Still missing: {' '.join(voiceprint.missing)}" if voiceprint.missing else "Every digit is enrolled.")
 
 
 def _verify(options: argparse.Namespace) -> int:
@@ -97,21 +84,15 @@ def _verify(options: argparse.Namespace) -> int:
 
     verifier = Verifier(options.model)
     threshold = verifier.threshold(options.false_accept) if options.threshold is None else options.threshold
-    decision = verifier.verify(
-        Voiceprint.load(options.voiceprint), options.recording, options.prompt, threshold
-    )
+    decision = verifier.verify(Voiceprint.load(options.voiceprint), options.recording, options.prompt, threshold)
     if options.json:
         print(json.dumps(dataclasses.asdict(decision)))
     else:
         print(f"{'ACCEPT' if decision.accepted else 'REJECT'}: {decision.reason}")
-        print(
-            f"log-likelihood ratio {decision.llr:.2f}, threshold {decision.threshold:.2f}; heard '{decision.heard}'"
-        )
+        print(f"log-likelihood ratio {decision.llr:.2f}, threshold {decision.threshold:.2f}; heard '{decision.heard}'")
         for digit in decision.digits:
             score = "not enrolled" if digit.score is None else f"score {digit.score:6.2f}"
-            print(
-                f"  {digit.word}  {digit.start:.2f}-{digit.end:.2f} s  {score}  confidence {digit.confidence:.2f}"
-            )
+            print(f"  {digit.word}  {digit.start:.2f}-{digit.end:.2f} s  {score}  confidence {digit.confidence:.2f}")
     return 0 if decision.accepted else EXIT_REJECTED
 
 
@@ -130,9 +111,7 @@ def _align(options: argparse.Namespace) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="spkphon", description="Speaker verification with random digit strings."
-    )
+    parser = argparse.ArgumentParser(prog="spkphon", description="Speaker verification with random digit strings.")
     parser.add_argument("--version", action="version", version=f"spkphon {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -152,28 +131,18 @@ def _parser() -> argparse.ArgumentParser:
     validate.add_argument("--config", default="conf/custom.yaml")
     validate.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     command("eval", _eval, "EER and minDCF of a Kaldi score file", "scores", "trials")
-    compare = command(
-        "compare", _compare, "set experiments side by side, with paired tests against the first"
-    )
+    compare = command("compare", _compare, "set experiments side by side, with paired tests against the first")
     compare.add_argument("experiments", nargs="+", metavar="EXP[:SYSTEM]")
-    compare.add_argument(
-        "--all-systems", action="store_true", help="not only each experiment's primary system"
-    )
-    compare.add_argument(
-        "--out", type=Path, default=Path("exp/comparison"), help="folder for the plot and pages"
-    )
+    compare.add_argument("--all-systems", action="store_true", help="not only each experiment's primary system")
+    compare.add_argument("--out", type=Path, default=Path("exp/comparison"), help="folder for the plot and pages")
     enroll = command("enroll", _enroll, "make a voiceprint", "model", "voiceprint")
     enroll.add_argument("recordings", nargs="+", metavar="RECORDING DIGITS")
     enroll.add_argument("--gender", choices=("m", "f"), help="the cohort; by default the closer one")
     enroll.add_argument("--force", action="store_true", help="replace an existing voiceprint")
-    verify = command(
-        "verify", _verify, "exit 0 to accept, 1 to reject, 2 on error", "model", "voiceprint", "recording"
-    )
+    verify = command("verify", _verify, "exit 0 to accept, 1 to reject, 2 on error", "model", "voiceprint", "recording")
     verify.add_argument("prompt")
     strictness = verify.add_mutually_exclusive_group()
-    strictness.add_argument(
-        "--false-accept", type=float, metavar="RATE", help="set the threshold for this rate on dev"
-    )
+    strictness.add_argument("--false-accept", type=float, metavar="RATE", help="set the threshold for this rate on dev")
     strictness.add_argument("--threshold", type=float, metavar="LLR")
     align = command("align", _align, "find the digits' boundaries", "model", "recording")
     align.add_argument("prompt")

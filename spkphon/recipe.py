@@ -1,5 +1,6 @@
 """Where run.sh, conf/ and steps/ are: inside an installed package, or beside a checkout's."""
 
+import os
 import shlex
 import shutil
 import sys
@@ -11,6 +12,8 @@ _PARTS = ("conf", "steps", "local")
 
 
 def recipe_folder() -> Path:
+    if running := os.environ.get("SPKPHON_RECIPE"):  # set by run.sh, which may be a user's own copy
+        return Path(running)
     package = Path(__file__).parent
     return package / "recipe" if (package / "recipe").is_dir() else package.parent
 

@@ -67,9 +67,7 @@ def save(file: Path | IO[bytes], value: object) -> None:
             if id(node) not in seen:  # an object used twice is stored once
                 fields = {f.name: outline(getattr(node, f.name)) for f in dataclasses.fields(node)}
                 seen[id(node)] = len(objects)
-                objects.append(
-                    {"tag": _TAGS[f"{type(node).__module__}.{type(node).__name__}"], "fields": fields}
-                )
+                objects.append({"tag": _TAGS[f"{type(node).__module__}.{type(node).__name__}"], "fields": fields})
             return {"object": seen[id(node)]}
         if isinstance(node, dict):
             return {"dict": {key: outline(item) for key, item in node.items()}}

@@ -14,9 +14,7 @@ ENVIRONMENT = os.environ | {"SPKPHON_PYTHON": sys.executable}
 
 
 def _call(command, status, **options):
-    done = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, **({"env": ENVIRONMENT} | options)
-    )
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **({"env": ENVIRONMENT} | options))
     done.said = done.stdout + done.stderr
     assert done.returncode == status, done.said
     assert "Traceback" not in done.said and "Warning" not in done.said, done.said

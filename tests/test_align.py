@@ -56,9 +56,7 @@ def test_viterbi_and_posteriors_equal_hmmlearn(seed, lexicon):
         assert score == pytest.approx(their_score, abs=0.01)
         assert np.array_equal(search.mixtures[path], search.mixtures[their_path])
         wanted = rng.integers(3, size=len(emissions)).astype(np.int32)
-        theirs = (
-            Oracle(search, emissions, 0.1).predict_proba(emissions) * (graph.words == wanted[:, None])
-        ).sum(1)
+        theirs = (Oracle(search, emissions, 0.1).predict_proba(emissions) * (graph.words == wanted[:, None])).sum(1)
         np.testing.assert_allclose(search.word_posteriors(emissions, wanted), theirs, atol=1e-4)
 
 
@@ -124,9 +122,7 @@ def test_dtw_carries_boundaries_to_stretched_speech():
     rng = seeded(0)
     words, pause = [np.cumsum(rng.normal(size=(20, 6)), axis=0) + 5 for _ in range(3)], np.zeros((12, 6))
     model = template_model(words, pause)
-    frames = np.vstack([pause, np.repeat(words[2], 2, axis=0), words[0][::2], pause, words[2]]).astype(
-        np.float32
-    )
+    frames = np.vstack([pause, np.repeat(words[2], 2, axis=0), words[0][::2], pause, words[2]]).astype(np.float32)
     cuts, _ = model.force(model.emissions(frames), (2, 0, 2), 1)
     assert (cuts.start.tolist(), cuts.end.tolist()) == ([12, 52, 74], [52, 62, 94])
 

@@ -17,9 +17,9 @@ FORMATS = [
 
 
 def tone(folder, name, container, subtype, rate, channels, seconds=4):
-    wave = 0.25 * np.sin(2 * np.pi * 440 * np.arange(seconds * rate) / rate) + np.random.default_rng(
-        0
-    ).normal(0, 0.01, seconds * rate)
+    wave = 0.25 * np.sin(2 * np.pi * 440 * np.arange(seconds * rate) / rate) + np.random.default_rng(0).normal(
+        0, 0.01, seconds * rate
+    )
     soundfile.write(folder / name, np.tile(wave[:, None], channels), rate, subtype, format=container)
     return folder / name
 

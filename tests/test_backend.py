@@ -25,9 +25,7 @@ def classes(seed, count=300, size=5):
     rng = seeded(seed)
     loadings, noise = rng.normal(size=(2, size, size))
     labels = np.repeat(np.arange(count), rng.integers(1, 8, count))
-    vectors = (rng.normal(size=(count, size)) @ loadings)[labels] + rng.normal(
-        size=(len(labels), size)
-    ) @ noise
+    vectors = (rng.normal(size=(count, size)) @ loadings)[labels] + rng.normal(size=(len(labels), size)) @ noise
     return vectors, labels, loadings.T @ loadings, noise.T @ noise
 
 
@@ -45,9 +43,7 @@ def test_the_plda_score_is_the_ratio_of_eq_5():
     plda, scatter = train_plda(vectors, labels, 5, 0), Scatter.of(unit := unit_length(vectors), labels)
     between, within, _ = fit_covariances(scatter, 10)
     total, (first, second) = between + within, (unit - scatter.mean)[:20].reshape(2, 10, 5)
-    same = multivariate_normal(cov=np.block([[total, between], [between, total]])).logpdf(
-        np.hstack([first, second])
-    )
+    same = multivariate_normal(cov=np.block([[total, between], [between, total]])).logpdf(np.hstack([first, second]))
     apart = multivariate_normal(cov=total).logpdf(first) + multivariate_normal(cov=total).logpdf(second)
     ours = np.sum(plda.model_side(unit[:10]) * plda.test_side(unit[10:20]), axis=1)
     np.testing.assert_allclose(ours, same - apart, rtol=1e-3, atol=1e-3)
@@ -110,7 +106,7 @@ def test_normalisation_of_the_fused_score(kind):
         standard(raw(models, tests).T, raw(cohort, tests).T).T,
     )
     zt = standard(z.T, standard(raw(cohort, tests), raw(cohort, cohort_tests)).T).T
-    scorer = NormalisedScorer(plain, kind, False, "confidence", 0.5, 2, cohort_tests, [])
+    scorer = NormalisedScorer(plain, kind, False, "confidence", 0.5 if kind == "adaptive_s" else 1, 2, cohort_tests, [])
     scorer.cohort_models = scorer.with_moments(cohort)
     ours = fused(scorer.score(scorer.enrol(enrolments), tests), tests.cuts, "confidence")
     np.testing.assert_allclose(ours, {"z": z, "t": t, "zt": zt}.get(kind, z + t), atol=1e-4)
@@ -155,15 +151,11 @@ def test_gmm_ubm_is_the_mean_frame_likelihood_ratio():
     def joint(frames, means):
         return np.log(ubm.weights[0]) + norm.logpdf(frames[:, None], means, np.sqrt(ubm.variances[0])).sum(2)
 
-    posteriors = np.exp(
-        joint(enrolment, ubm.means[0]) - logsumexp(joint(enrolment, ubm.means[0]), 1, keepdims=True)
-    )
+    posteriors = np.exp(joint(enrolment, ubm.means[0]) - logsumexp(joint(enrolment, ubm.means[0]), 1, keepdims=True))
     adapted = (16 * ubm.means[0] + posteriors.T @ enrolment) / (16 + posteriors.sum(0)[:, None])
     expected = np.mean(logsumexp(joint(test, adapted), 1) - logsumexp(joint(test, ubm.means[0]), 1))
     scorer = FrameScorer(Background(ubm, 1, 0), 16, 1)
-    ours = scorer.score(
-        scorer.enrol([takes(enrolment, [0], [0], [40])]), takes(test, [3, 1], [0, 0], [15, 25])
-    )
+    ours = scorer.score(scorer.enrol([takes(enrolment, [0], [0], [40])]), takes(test, [3, 1], [0, 0], [15, 25]))
     np.testing.assert_allclose(ours, expected, atol=1e-4)
 
 

@@ -44,9 +44,7 @@ def test_queue_jobs_use_tls_and_stay_on_loopback(queue, header, interface, tmp_p
     with queue_cluster(queue, Cluster(interface=interface, queue="speech"), tmp_path, tmp_path) as cluster:
         script = cluster.job_script()
         assert cluster.scheduler_address.startswith("tls://127.0.0.1:")
-        assert {sock.getsockname()[0] for sock in cluster.scheduler.http_server._sockets.values()} == {
-            "127.0.0.1"
-        }
+        assert {sock.getsockname()[0] for sock in cluster.scheduler.http_server._sockets.values()} == {"127.0.0.1"}
     assert header in script and "speech" in script and "--tls-key" in script
     assert ("--interface lo" if interface else "--host 127.0.0.1") in script
 

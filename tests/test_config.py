@@ -31,7 +31,8 @@ def test_the_reference_page_is_current():
 
 
 def test_layers_override_in_order(tmp_path):
-    text = "Extends: custom.yaml\nUBM: {Components: 64}\nsystems:\n  A: {like: paper, backend: {kind: LDA}}\n  b: {like: A, ubm: {components: 8}}\n"
+    text = "Extends: custom.yaml\nUBM: {Components: 64}\nsystems:\n"
+    text += "  A: {like: paper, backend: {kind: LDA}}\n  b: {like: A, ubm: {components: 8}}\n"
     (tmp_path / "x.yaml").write_text(text + "corpus: {path: here, clips: {words: [no, 007]}}\n")
     config = load_config(tmp_path / "x.yaml", ["ubm.components=512"])
     assert [(s.ubm.components, s.backend.kind) for s in config.systems.values()] == [
@@ -42,9 +43,7 @@ def test_layers_override_in_order(tmp_path):
     assert config.corpus.path == str(tmp_path / "here") and config.corpus.clips.words == ["no", "007"]
 
 
-BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
-    f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)
-)
+BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))
 
 
 @pytest.mark.parametrize(

@@ -67,10 +67,7 @@ def test_a_generated_protocol_is_sound_and_seeded(sheet):
     index = prepared(sheet).index
     assert [len(set(index.speakers[index.sets == name])) for name in ("bkg", "dev", "eval")] == [4, 2, 2]
     for trials in index.trials.values():
-        assert all(
-            {word for row in rows for word in index.transcripts[row]} == {0, 1, 2}
-            for rows in trials.enrolments
-        )
+        assert all({word for row in rows for word in index.transcripts[row]} == {0, 1, 2} for rows in trials.enrolments)
         assert set(index.sessions[trials.enrolled]) == {"0"} and set(index.sessions[trials.test]) == {"1"}
         assert 0 < trials.target.mean() < 1
     assert keys(prepared(sheet).index) == keys(index) != keys(prepared(sheet, "corpus.seed=5").index)
@@ -82,9 +79,7 @@ def test_a_generated_protocol_is_sound_and_seeded(sheet):
         lambda text: "\ufeff" + text.replace(",", ";").replace("\n", "\r\n"),
         lambda text: "Recordings of 2026\n\n" + text.replace(",", "\t").replace("\n", "\n\t\t\n"),
         lambda text: (
-            text.replace("path,speaker", " Path ,SPEAKER")
-            .replace(",m,", ", Male,")
-            .replace("012", '"zero, one, two"')
+            text.replace("path,speaker", " Path ,SPEAKER").replace(",m,", ", Male,").replace("012", '"zero, one, two"')
         ),
         lambda text: "\n".join([text.splitlines()[0], *reversed(text.splitlines()[1:])]),
     ],
@@ -134,7 +129,8 @@ def test_all_faults_are_listed_at_once(directories):
         "wav.scp:1:": "unreadable", "wav.scp:2:": "truncated", "wav.scp:3:": "empty", "wav.scp:4:": "silent",
         "wav.scp:5:": "too short", "wav.scp:6:": "does not exist", "wav.scp:8:": "duplicate audio",
         "text:9:": "unknown word 'sevn'", "text:25:": "duplicate id", "trials:1:": "both enrolment and test",
-        "trials:2:": "'ghost' is no utterance", "trials:3:": "'nobody' is not enrolled", "eval/wav.scp:1:": "in both dev and eval",
+        "trials:2:": "'ghost' is no utterance", "trials:3:": "'nobody' is not enrolled",
+        "eval/wav.scp:1:": "in both dev and eval",
     }.items():  # fmt: skip
         assert any(place in line and cause in line for line in said.splitlines()), (place, cause, said)
 
@@ -155,9 +151,7 @@ def test_commands_run_only_when_allowed(directories):
 
 def test_segments_of_a_lone_directory(tmp_path):
     folder = tmp_path / "all"
-    spans = [
-        (f"{speaker}-{take}", speaker, take, text) for speaker in SPEAKERS for take, text in enumerate(TEXTS)
-    ]
+    spans = [(f"{speaker}-{take}", speaker, take, text) for speaker in SPEAKERS for take, text in enumerate(TEXTS)]
     for speaker in SPEAKERS:
         noise(folder / f"{speaker}.wav", 6)
     (folder / "wav.scp").write_text("".join(f"{s} {s}.wav\n" for s in SPEAKERS))

@@ -32,9 +32,7 @@ def test_closed_forms():
     target = np.array([True, True, False, False])
     assert detection(np.array([3, 2, 1, 0.0]), target) == {"eer": 0, "min_dcf08": 0, "min_dcf10": 0}
     assert detection(np.zeros(4), target) == pytest.approx({"eer": 50, "min_dcf08": 1, "min_dcf10": 1})
-    assert actual_costs(np.array([8, 3, 2.5, 0]), target) == pytest.approx(
-        {"act_dcf08": 4.95, "act_dcf10": 0.5}
-    )
+    assert actual_costs(np.array([8, 3, 2.5, 0]), target) == pytest.approx({"act_dcf08": 4.95, "act_dcf10": 0.5})
 
 
 def test_thresholds_hold_their_rate_or_are_refused():

@@ -21,9 +21,7 @@ def assert_matches_kaldi(kaldi, wav, folder):
     samples, rate = Recording(str(wav)).read()
     (folder / "wav.scp").write_text(f"u {wav}\n")
     options = f"--sample-frequency={rate} --dither=0 --window-type=hamming --num-ceps=20 --lpc-order=19"
-    command = (
-        f"{kaldi('compute-plp-feats')} {options} scp:wav.scp ark:- | {kaldi('add-deltas')} ark:- ark:out.ark"
-    )
+    command = f"{kaldi('compute-plp-feats')} {options} scp:wav.scp ark:- | {kaldi('add-deltas')} ark:- ark:out.ark"
     subprocess.run(command, shell=True, check=True, cwd=folder, capture_output=True)
     theirs = dict(kaldiio.load_ark(str(folder / "out.ark")))["u"]
     ours = FrontEnd(rate, dither=0, normalise="none")(samples)

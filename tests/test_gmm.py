@@ -10,9 +10,7 @@ from spkphon.gmm.train import train_gmm, updated
 
 def clusters(seed):
     rng = seeded(seed)
-    return (rng.normal(0, 2, (4, 5))[rng.integers(4, size=3000)] + rng.normal(size=(3000, 5))).astype(
-        np.float32
-    )
+    return (rng.normal(0, 2, (4, 5))[rng.integers(4, size=3000)] + rng.normal(size=(3000, 5))).astype(np.float32)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -20,9 +18,7 @@ def test_one_em_step_equals_scikit_learn():
     frames = clusters(0)
     gmm = Gmm(np.full((1, 4), 0.25), frames[None, :4].astype(float), np.ones((1, 4, 5)))
     start = {"weights_init": gmm.weights[0], "means_init": gmm.means[0], "precisions_init": np.ones((4, 5))}
-    oracle = GaussianMixture(4, covariance_type="diag", max_iter=1, reg_covar=0, **start).fit(
-        frames.astype(float)
-    )
+    oracle = GaussianMixture(4, covariance_type="diag", max_iter=1, reg_covar=0, **start).fit(frames.astype(float))
     ours = updated(gmm, gmm.accumulate(frames, np.zeros(len(frames), int))[0])
     np.testing.assert_allclose(ours.means[0], oracle.means_, atol=1e-4)
     np.testing.assert_allclose(ours.variances[0], oracle.covariances_, rtol=1e-3)

@@ -14,9 +14,7 @@ def test_imports_point_only_backwards():
     for place, layer in enumerate(LAYERS):
         for path in (REPO / "spkphon" / layer).glob("*.py"):
             modules = [
-                node.module
-                for node in ast.walk(ast.parse(path.read_text()))
-                if isinstance(node, ast.ImportFrom)
+                node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)
             ]
             used = {module.split(".")[1] for module in modules if module.startswith("spkphon.")}
             assert not used & {*LAYERS[place + 1 :], *ABOVE}, path
@@ -25,9 +23,7 @@ def test_imports_point_only_backwards():
 def test_the_wheel_does_the_main_job_outside_the_checkout(finished, demo, tmp_path):
     def call(*command, cwd=tmp_path):
         environment = {key: value for key, value in os.environ.items() if key != "SPKPHON_PYTHON"}
-        done = subprocess.run(
-            list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True
-        )
+        done = subprocess.run(list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -52,9 +48,7 @@ def test_the_wheel_does_the_main_job_outside_the_checkout(finished, demo, tmp_pa
     call("env/bin/spkphon", "run", "--config", TINY, "--corpus", demo)
     assert scores(tmp_path / "exp/tiny") == scores(finished)
     (tmp_path / "variant.yaml").write_text(f"extends: {TINY}\nbackend: {{kind: cosine}}\n")
-    assert "extractor: 1 up to date" in call(
-        "env/bin/spkphon", "run", "--config", "variant.yaml", "--corpus", demo
-    )
+    assert "extractor: 1 up to date" in call("env/bin/spkphon", "run", "--config", "variant.yaml", "--corpus", demo)
     call("env/bin/spkphon", "init", "mine")
     assert "Stage 0" in call(
         "./run.sh",

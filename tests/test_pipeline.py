@@ -24,16 +24,12 @@ def again(finished, demo, tmp_path):
 
 def test_the_fixed_interface(finished):
     for name in "dev", "eval":
-        trials = [
-            tuple(line.split()[:2]) for line in (finished / "data" / name / "trials").read_text().splitlines()
-        ]
+        trials = [tuple(line.split()[:2]) for line in (finished / "data" / name / "trials").read_text().splitlines()]
         found = scores(finished, name=name)
         assert list(found) == trials and np.isfinite(list(found.values())).all()
     sizes = json.loads((finished / "sizes.json").read_text())
     assert (sizes["ubm_components"], sizes["ivector_rank"]) == (16, 30)
-    assert (
-        len(json.loads((finished / "times.json").read_text())) == len(list(finished.glob("log/*.log"))) == 10
-    )
+    assert len(json.loads((finished / "times.json").read_text())) == len(list(finished.glob("log/*.log"))) == 10
     for page in "results.md", "index.html", "tables.tex", "results.csv":
         assert "synthetic" in (finished / "report" / page).read_text()
     figures = json.loads(
@@ -57,9 +53,7 @@ def test_kaldi_reads_our_archives(finished, kaldi, tmp_path):
         ("copy-feats", finished / "ali/dev.feats.scp", 60),
         ("copy-vector", next(finished.glob("store/vectors-*/ivector.scp")), 30),
     ]:
-        subprocess.run(
-            [kaldi(program), f"scp:{scp}", f"ark:{tmp_path}/out.ark"], check=True, capture_output=True
-        )
+        subprocess.run([kaldi(program), f"scp:{scp}", f"ark:{tmp_path}/out.ark"], check=True, capture_output=True)
         copied = dict(kaldiio.load_ark(f"{tmp_path}/out.ark"))
         assert list(copied) == list(table(scp)) and {value.shape[-1] for value in copied.values()} == {size}
 
@@ -83,7 +77,8 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(again, setting, remade
         "model",
         "report",
     }
-    assert scores(folder) == earlier != scores(variant := folder / "variants" / f"tiny+{setting}")
+    variant = folder / "variants" / f"tiny+{setting}"
+    assert scores(folder) == earlier != scores(variant)
     said = spkphon("compare", folder, variant, "--out", folder / "both").said
     assert "EER minus the first's" in said and "synthetic" in said and (folder / "both/det.png").exists()
 
@@ -147,9 +142,7 @@ def test_an_interrupted_run_resumes_to_the_same_scores_with_any_number_of_jobs(f
     assert status == 130 and "Interrupted" in said
 
     process = started("Stage 4")
-    subprocess.run(
-        ["pkill", "-KILL", "-P", str(process.pid)], check=True
-    )  # as the kernel does when memory runs out
+    subprocess.run(["pkill", "-KILL", "-P", str(process.pid)], check=True)  # as the kernel does when memory runs out
     status, said = ended(process)
     assert status == 137 and "lack of memory" in said
 
@@ -165,9 +158,7 @@ def test_an_interrupted_run_resumes_to_the_same_scores_with_any_number_of_jobs(f
 def test_wrong_transcripts_stop_the_run(finished, tmp_path):
     corpus = shutil.copytree(finished / "data", tmp_path / "corpus")
     texts = table(corpus / "bkg/text")
-    (corpus / "bkg/text").write_text(
-        "".join(f"{name} {'9876543210'[: len(words)]}\n" for name, words in texts.items())
-    )
+    (corpus / "bkg/text").write_text("".join(f"{name} {'9876543210'[: len(words)]}\n" for name, words in texts.items()))
     said = run("--config", TINY, "--corpus", corpus, "--exp", tmp_path / "exp", status=2).said
     assert "transcripts of bkg do not match" in said and "was heard" in said
 
@@ -181,9 +172,7 @@ def test_odd_trials_and_awkward_ids(finished, tmp_path):
     nasty = r"=<script>\input{x}$&_|"
     for name, change in {"text": {test: wrong}, "enroll": {model: [short]}}.items():
         rows = table(corpus / "eval" / name) | change
-        (corpus / "eval" / name).write_text(
-            "".join(" ".join([key, *rest]) + "\n" for key, rest in rows.items())
-        )
+        (corpus / "eval" / name).write_text("".join(" ".join([key, *rest]) + "\n" for key, rest in rows.items()))
     for path in corpus.glob("eval/*"):
         path.write_text("".join(line.replace(test, nasty, 1) for line in path.read_text().splitlines(True)))
     run("--config", TINY, "--corpus", corpus, "--exp", folder := tmp_path / "exp")
@@ -201,11 +190,7 @@ def test_odd_trials_and_awkward_ids(finished, tmp_path):
 
 def test_outside_vectors_use_our_back_ends(again, tmp_path):
     folder, options = again
-    ours = {
-        key: vector
-        for path in folder.glob("store/vectors-*/*.ark")
-        for key, vector in kaldiio.load_ark(str(path))
-    }
+    ours = {key: vector for path in folder.glob("store/vectors-*/*.ark") for key, vector in kaldiio.load_ark(str(path))}
     kaldiio.save_ark(str(tmp_path / "x.ark"), ours, scp=str(tmp_path / "x.scp"))
     (tmp_path / "outside.yaml").write_text(f"extends: {TINY}\nextractor: {{kind: external, scp: x.scp}}\n")
     options[1] = tmp_path / "outside.yaml"

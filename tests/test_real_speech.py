@@ -48,9 +48,7 @@ def test_digit_centres_agree_with_kaldi(hyke, real_speech):
 
 
 def test_wrong_prompts_are_refused(hyke):
-    rates = json.loads(next(hyke.glob("store/prompt_check-*/record.json")).read_text())["facts"]["rates"][
-        "eval"
-    ]
+    rates = json.loads(next(hyke.glob("store/prompt_check-*/record.json")).read_text())["facts"]["rates"]["eval"]
     assert rates["wrong_accepted"] < 1 and rates["right_refused"] < 2
 
 
@@ -58,10 +56,7 @@ def test_the_same_prompts_for_every_speaker_are_caught(hyke, tmp_path):
     corpus = shutil.copytree(hyke / "data", tmp_path / "corpus")
     texts = table(corpus / "bkg/text")
     first = {}
-    lines = [
-        f"{name} {' '.join(first.setdefault((name[4:], len(words)), words))}\n"
-        for name, words in texts.items()
-    ]
+    lines = [f"{name} {' '.join(first.setdefault((name[4:], len(words)), words))}\n" for name, words in texts.items()]
     (corpus / "bkg/text").write_text("".join(lines))
     assert (
         "transcripts of bkg"

@@ -18,9 +18,7 @@ def assert_verifier_agrees(folder, system, scratch):
         verifier.enroll([(paths[u], " ".join(texts[u])) for u in enroll[model]], model[0]).save(
             scratch / "print", overwrite=True
         )
-        decision = verifier.verify(
-            Voiceprint.load(scratch / "print"), paths[test], " ".join(texts[test]), threshold=0
-        )
+        decision = verifier.verify(Voiceprint.load(scratch / "print"), paths[test], " ".join(texts[test]), threshold=0)
         assert decision.llr == pytest.approx(expected[model, test], abs=2e-3)
 
 
@@ -51,9 +49,7 @@ def test_rsr2015(demo, tmp_path):
     )
     options, page = whole_run("conf/rsr2015.yaml", demo, tmp_path, *smaller)
     assert all(f"### Table {number}:" in page for number in range(1, 10))
-    assert (
-        "| quoted | 2.48/3.71 | 0.131/0.198 | 0.472/0.586 |" in page and "This corpus is not RSR2015" in page
-    )
+    assert "| quoted | 2.48/3.71 | 0.131/0.198 | 0.472/0.586 |" in page and "This corpus is not RSR2015" in page
     assert "ubm.components=16" in page and "cohort's gender" in page
     assert (tmp_path / "report/figure3.png").exists() and (tmp_path / "report/figure4.png").exists()
     assert [path.name for path in (tmp_path / "scores/t8-phon-plda").iterdir()] == ["eval.scores"]
@@ -63,9 +59,7 @@ def test_rsr2015(demo, tmp_path):
 
 
 def test_novoselov2014(demo, tmp_path):
-    options, page = whole_run(
-        "conf/novoselov2014.yaml", demo, tmp_path, "backend.nap=5", "backend.impostors=60"
-    )
+    options, page = whole_run("conf/novoselov2014.yaml", demo, tmp_path, "backend.nap=5", "backend.impostors=60")
     assert all(f"### Table {number}:" in page for number in range(1, 5))
     assert (
         page.count("(derived)") == 4 * 6

@@ -41,22 +41,14 @@ def rewrite(path, change):
 
 def test_the_sets_are_those_of_table_1():
     speakers = speaker_names(300)
-    counts = [
-        sum(s[0] == g and set_of(s) == name for s in speakers)
-        for name in ("bkg", "dev", "eval")
-        for g in "mf"
-    ]
+    counts = [sum(s[0] == g and set_of(s) == name for s in speakers) for name in ("bkg", "dev", "eval") for g in "mf"]
     assert counts == [50, 47, 50, 47, 57, 49] and set_of("f048") == "dev"
 
 
 def test_the_protocol_follows_the_sessions(clean):
     for trials in clean.trials.values():
-        assert set(clean.sessions[trials.enrolled]) == {"01", "04", "07"} and set(trials.enrolled_counts) == {
-            3
-        }
-        assert not set(clean.sessions[trials.test]) & {"01", "04", "07"} and set(
-            clean.word_counts[trials.test]
-        ) == {5}
+        assert set(clean.sessions[trials.enrolled]) == {"01", "04", "07"} and set(trials.enrolled_counts) == {3}
+        assert not set(clean.sessions[trials.test]) & {"01", "04", "07"} and set(clean.word_counts[trials.test]) == {5}
         assert np.array_equal(clean.genders[trials.test], clean.model_genders(trials))
     assert any("Table 2, quoted: 6,120 and 342,720" in line for line in summary(clean, []))
 
@@ -73,9 +65,7 @@ def test_a_copy_in_another_shape_gives_the_same_corpus(copy, clean):
     for path in list(copy.glob("key/part3/*/*_[mf].*")):
         rewrite(
             path,
-            lambda text: (
-                "A title\r\n" + text.upper().replace(",", "\t").replace("/", "/more\\").replace("\n", "\r\n")
-            ),
+            lambda text: "A title\r\n" + text.upper().replace(",", "\t").replace("/", "/more\\").replace("\n", "\r\n"),
         )
         path.rename(path.with_name(path.name.upper().replace("TESTDEV", "TEST_DEV")))
     assert keys(index_of(copy)) == keys(clean)

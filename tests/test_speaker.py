@@ -33,13 +33,9 @@ def test_ivectors_and_objective_equal_the_closed_form(rank):
     statistics, matrix = planted(0, 20, (12, 6, rank))
     flat, expected = matrix.reshape(-1, rank).astype(float), 0
     ours = Subspace(matrix).posterior_means(statistics)
-    for mean, counts, sums in zip(
-        ours, statistics.dense(statistics.counts), statistics.dense(statistics.sums)
-    ):
+    for mean, counts, sums in zip(ours, statistics.dense(statistics.counts), statistics.dense(statistics.sums)):
         n, f = np.repeat(counts, 6), sums.ravel()
-        np.testing.assert_allclose(
-            mean, np.linalg.solve(np.eye(rank) + flat.T * n @ flat, flat.T @ f), atol=1e-4
-        )
+        np.testing.assert_allclose(mean, np.linalg.solve(np.eye(rank) + flat.T * n @ flat, flat.T @ f), atol=1e-4)
         loading, scaled = np.sqrt(n[n > 0, None]) * flat[n > 0], f[n > 0] / np.sqrt(n[n > 0])
         covariance = np.eye(len(scaled)) + loading @ loading.T
         expected += multivariate_normal(cov=covariance).logpdf(scaled) - norm.logpdf(scaled).sum()
@@ -81,9 +77,7 @@ def test_supervectors_follow_eq_1():
     ours = SupervectorExtractor(Background(gmm, 1, 0), 16)(speech)
     for vector, word, frames in zip(ours, (1, 0), np.split(speech.values, [30])):
         mean, deviation = gmm.means[word], np.sqrt(gmm.variances[word])
-        posteriors = softmax(
-            np.log(gmm.weights[word]) + norm.logpdf(frames[:, None], mean, deviation).sum(2), axis=1
-        )
+        posteriors = softmax(np.log(gmm.weights[word]) + norm.logpdf(frames[:, None], mean, deviation).sum(2), axis=1)
         counts = posteriors.sum(0)[:, None]
         adapted = 16 / (counts + 16) * mean + posteriors.T @ frames / (counts + 16)
         np.testing.assert_allclose(
@@ -96,7 +90,5 @@ def test_a_digit_hmm_finds_its_states():
     lengths = rng.integers(3, 20, (60, 3))
     truth = np.repeat(np.tile([0, 1, 2], 60), lengths.ravel())
     speech = takes(rng.normal(6.0 * truth[:, None], 1, (len(truth), 2)), [0] * 60, range(60), lengths.sum(1))
-    background = train_background(
-        [lambda: speech], dimension=2, components=1, iterations=6, min_posterior=0, states=3
-    )
+    background = train_background([lambda: speech], dimension=2, components=1, iterations=6, min_posterior=0, states=3)
     assert np.mean(background.frame_states(speech) == truth) > 0.99

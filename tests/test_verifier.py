@@ -23,8 +23,7 @@ class Trial:
             ((k, v) for k, v in found.items() if k[0][:4] == k[1][:4]), key=lambda item: item[1]
         )
         paths, texts = (
-            {k: " ".join(v) for k, v in table(folder / "data/eval" / name).items()}
-            for name in ("wav.scp", "text")
+            {k: " ".join(v) for k, v in table(folder / "data/eval" / name).items()} for name in ("wav.scp", "text")
         )
         self.enrolment = [(paths[name], texts[name]) for name in table(folder / "data/eval/enroll")[model]]
         self.audio, self.prompt, self.gender = paths[test], texts[test], model[0]
@@ -34,9 +33,7 @@ class Trial:
         self.voiceprint = self.verifier.enroll(self.enrolment, self.gender)
 
     def verify(self, audio=None, prompt=None):
-        return self.verifier.verify(
-            self.voiceprint, audio or self.audio, prompt or self.prompt, threshold=-999
-        )
+        return self.verifier.verify(self.voiceprint, audio or self.audio, prompt or self.prompt, threshold=-999)
 
 
 @pytest.fixture(scope="module")
@@ -68,17 +65,15 @@ def test_the_commands_with_a_moved_model(finished, trial, tmp_path):
         "nontarget dev trials"
         in spkphon("verify", model, voiceprint, *trial.impostor, "--false-accept", 1e-4, status=2).said
     )
-    missing = json.loads(
-        spkphon("enroll", model, voiceprint, trial.audio, trial.prompt, "--force", "--json").stdout
-    )["missing"]
+    missing = json.loads(spkphon("enroll", model, voiceprint, trial.audio, trial.prompt, "--force", "--json").stdout)[
+        "missing"
+    ]
     assert missing == sorted(set("0123456789") - set(trial.prompt))
     assert {path.name for path in tmp_path.iterdir()} == {"moved", "me.voiceprint"}
 
 
 def test_align_writes_ctm_and_textgrid(finished, trial, tmp_path):
-    ctm = spkphon(
-        "align", finished / "model", trial.audio, trial.prompt, "--textgrid", tmp_path / "a.TextGrid"
-    ).stdout
+    ctm = spkphon("align", finished / "model", trial.audio, trial.prompt, "--textgrid", tmp_path / "a.TextGrid").stdout
     assert len(ctm.splitlines()) == 5 and ctm in (finished / "ali/eval.ctm").read_text()
     tier = textgrid.openTextgrid(str(tmp_path / "a.TextGrid"), False).getTier("digits")
     assert [entry.label for entry in tier.entries] == trial.prompt.split()
@@ -127,9 +122,7 @@ def test_foreign_damaged_and_future_files_are_refused(finished, trial, tmp_path)
         Verifier(tmp_path / "model")
 
 
-@pytest.mark.parametrize(
-    "folder", sorted((REPO / "tests/stored").glob("format*")), ids=lambda path: path.name
-)
+@pytest.mark.parametrize("folder", sorted((REPO / "tests/stored").glob("format*")), ids=lambda path: path.name)
 def test_every_released_format_still_gives_its_score(folder):
     expected = json.loads((folder / "expected.json").read_text())
     decision = Verifier(folder / "model").verify(

@@ -59,9 +59,8 @@ def main() -> None:
     rows.append(("all, with start-up", sum(kaldi.values()), wall, max(row[3] for row in rows)))
     print(f"\n{sizes}\n\n| Stage | Kaldi, s | Ours, s | Ratio | Our peak, MB |\n|---|---|---|---|---|")
     for name, theirs, ours, peak in rows:
-        print(
-            f"| {name} | {f'{theirs:.1f}' if theirs else ''} | {ours:.1f} | {f'{theirs / ours:.1f}' if theirs else ''} | {peak} |"
-        )
+        reference, ratio = (f"{theirs:.1f}", f"{theirs / ours:.1f}") if theirs else ("", "")
+        print(f"| {name} | {reference} | {ours:.1f} | {ratio} | {peak} |")
 
 
 if __name__ == "__main__":

@@ -29,9 +29,7 @@ def main() -> None:
         "awk and compute-eer": JOIN,
     }
     with tempfile.TemporaryDirectory() as folder:
-        write_columns(
-            Path(folder, "trials"), *names, pl.Series(["nontarget", "target"]).gather(target.astype(int))
-        )
+        write_columns(Path(folder, "trials"), *names, pl.Series(["nontarget", "target"]).gather(target.astype(int)))
         for case, order in ("in the trials' order", np.arange(count)), ("shuffled", rng.permutation(count)):
             write_columns(Path(folder, "scores"), *(column.gather(order) for column in (*names, scores)))
             for name, command in commands.items():

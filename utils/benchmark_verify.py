@@ -44,7 +44,7 @@ def main() -> None:
             texts[name],
         ]
         started = time.perf_counter()
-        status = subprocess.run(command, capture_output=True).returncode
+        status = subprocess.run(list(map(str, command)), capture_output=True).returncode
         print(f"cold command: {time.perf_counter() - started:.2f} s, exit code {status}")
 
 

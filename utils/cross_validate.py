@@ -34,9 +34,7 @@ def _write_folds(data: Path, work: Path, folds: int) -> list[Path]:
         sorted({line.split()[1] for line in lines("trials")}),
     )
     speakers = sorted(set(tables["utt2spk"].values()), key=lambda speaker: (gender[speaker], speaker))
-    owner = tables["utt2spk"] | {
-        model: tables["utt2spk"][ids.split()[0]] for model, ids in tables["enroll"].items()
-    }
+    owner = tables["utt2spk"] | {model: tables["utt2spk"][ids.split()[0]] for model, ids in tables["enroll"].items()}
     for fold in range(folds):
         held_out = set(speakers[fold::folds])
         for name, members in ("dev", held_out), ("bkg", set(speakers) - held_out):
@@ -71,14 +69,10 @@ def main() -> None:
             "--exp",
             str(options.work / name),
         ]
-        said = subprocess.run(
-            [*command, *further, *more], check=True, stdout=subprocess.PIPE, text=True
-        ).stdout
+        said = subprocess.run([*command, *further, *more], check=True, stdout=subprocess.PIPE, text=True).stdout
         return Path(said.splitlines()[-1].removeprefix("Results: "))
 
-    folds = _write_folds(
-        run(options.corpus, "whole", "--stop-stage", "0") / "data", options.work, options.folds
-    )
+    folds = _write_folds(run(options.corpus, "whole", "--stop-stage", "0") / "data", options.work, options.folds)
     stored = [storage.load(run(fold, f"exp-{fold.name}") / "report" / SCORED_TRIALS) for fold in folds]
     for number, facts in enumerate(own["facts"]["dev"] for own in stored):  # no two folds share a speaker
         facts.model_speaker, facts.test_speaker = (
@@ -89,9 +83,7 @@ def main() -> None:
         for system in stored[0]["scores"]
     }
     results = Results({"dev": TrialFacts.joined([own["facts"]["dev"] for own in stored])}, scores, 1000)
-    measured = {
-        system: figures for system in scores if (figures := results.figures(system, Selection("dev")))
-    }
+    measured = {system: figures for system in scores if (figures := results.figures(system, Selection("dev")))}
     rows = [
         [name, cells.with_interval("eer", f), *cells.difference(f, measured[options.against])]
         for name, f in measured.items()

@@ -80,12 +80,11 @@ class _Network:
                 alike.setdefault(effect if seen_as[node] else None, []).append(name)
             return list(alike.values())
 
-        chains, leading_to = [], dict[tuple[int, int], list[int]]()
+        chains: list[tuple[int, ...]] = []
+        leading_to: dict[tuple[int, int], list[int]] = {}
         heeded = []
         for node in range(len(self.nodes)):
-            for lefts, rights in product(
-                classes(node, self.before[node], 0), classes(node, self.after[node], 1)
-            ):
+            for lefts, rights in product(classes(node, self.before[node], 0), classes(node, self.after[node], 1)):
                 for right in rights:
                     leading_to.setdefault((node, right), []).append(len(chains))
                 chains.append((node, lefts[0], rights[0], *self.nodes[node]))

@@ -24,7 +24,7 @@ def lexicon_path(name: str) -> Path:
 
 def read_lexicon(name: str) -> dict[str, list[list[str]]]:
     """Each word's pronunciations, from lines of 'word phone phone ...'."""
-    faults, entries = Faults(), defaultdict(list)
+    faults, entries = Faults(), defaultdict[str, list[list[str]]](list)
     for where, line in numbered_lines(lexicon_path(name)):
         word, *phones = line.split()
         if not phones:
@@ -65,7 +65,5 @@ def whole_words(states: list[int]) -> Lexicon:
 
 def phone_lexicon(entries: dict[str, list[list[str]]], vocabulary: list[str]) -> Lexicon:
     phones = sorted({phone for word in vocabulary for spoken in entries[word] for phone in spoken})
-    pronunciations = [
-        [[phones.index(p) + 1 for p in spoken] for spoken in entries[word]] for word in vocabulary
-    ]
+    pronunciations = [[[phones.index(p) + 1 for p in spoken] for spoken in entries[word]] for word in vocabulary]
     return Lexicon(pronunciations, np.array([SILENCE_STATES] + [PHONE_STATES] * len(phones)), True)

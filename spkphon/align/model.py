@@ -50,9 +50,7 @@ class AcousticModel:
     """From spliced static features to the space of the mixtures: LDA, then MLLT."""
 
     def observations(self, frames: Array) -> Array:
-        return (
-            frames if self.projection is None else spliced(frames, self.projection.shape[0]) @ self.projection
-        )
+        return frames if self.projection is None else spliced(frames, self.projection.shape[0]) @ self.projection
 
     @cached_property
     def _shortlist(self) -> Shortlist:
@@ -85,26 +83,28 @@ class AcousticModel:
             return None
         spoken, starts, ends = _word_spans(graph, found[0])
         utterance = np.zeros(len(spoken), np.int32)
-        return Cuts(utterance, spoken.astype(np.int32), starts * shift, ends * shift, utterance + 1.0), found[
-            1
-        ]
+        return Cuts(utterance, spoken.astype(np.int32), starts * shift, ends * shift, utterance + 1.0), found[1]
+
+    def _decode(self, emissions: Array) -> tuple[tuple[int, ...], float]:
+        """The words heard and their score. If there are none it is infinite: no prompt can match."""
+        free = self._loop.best_path(emissions)
+        heard = tuple(_word_spans(self._loop.graph, free[0])[0].tolist()) if free else ()
+        return heard, free[1] if free and heard else np.inf
 
     def mismatches(self, emissions: Array, prompts: list[tuple[int, ...]]) -> list[float]:
         """Hearing.mismatch for each prompt."""
-        free = self._loop.best_path(emissions)
-        return [_mismatch(free, self.force(emissions, words, 1)) for words in prompts]
+        best = self._decode(emissions)[1]
+        forced = (self.force(emissions, words, 1) for words in prompts)
+        return [max(0.0, best - found[1]) if found else np.inf for found in forced]
 
     def hear(self, emissions: Array, words: tuple[int, ...], shift: float) -> Hearing:
-        free, forced = self._loop.best_path(emissions), self.force(emissions, words, shift)
-        heard = () if free is None else tuple(_word_spans(self._loop.graph, free[0])[0].tolist())
+        (heard, best), forced = self._decode(emissions), self.force(emissions, words, shift)
         if forced is None:
             return Hearing(None, heard, np.inf)
         cuts = forced[0]
         first, lengths = cuts.frames(shift, len(emissions))
         # The middle of a long pause tells nothing about the words, so it is skipped.
-        edges = np.clip(
-            np.concatenate([first - _PAUSE_KEPT, first + lengths + _PAUSE_KEPT]), 0, len(emissions)
-        )
+        edges = np.clip(np.concatenate([first - _PAUSE_KEPT, first + lengths + _PAUSE_KEPT]), 0, len(emissions))
         depth = np.bincount(edges, np.repeat([1, -1], len(first)), len(emissions) + 1)
         kept = np.flatnonzero(np.cumsum(depth[:-1]))
         first = np.searchsorted(kept, first)
@@ -113,11 +113,7 @@ class AcousticModel:
         posteriors = self._loop.word_posteriors(emissions[kept], cuts.word[place])
         running = np.concatenate([[0], np.cumsum(posteriors)])
         cuts.confidence = np.clip((running[first + lengths] - running[first]) / lengths, 0, 1)
-        return Hearing(cuts, heard, _mismatch(free, forced))
-
-
-def _mismatch(free: tuple[Array, float] | None, forced: tuple[Cuts, float] | None) -> float:
-    return np.inf if free is None or forced is None else max(0.0, free[1] - forced[1])
+        return Hearing(cuts, heard, max(0.0, best - forced[1]))
 
 
 def word_errors(reference: tuple[int, ...], heard: tuple[int, ...]) -> int:

@@ -59,15 +59,11 @@ def _flat_start(lexicon: Lexicon, shard: Shard) -> Array:
     for number, (frames, words) in enumerate(zip(shard.utterances(), shard.transcripts)):
         # Rarer pronunciations get a share, or their states would never be trained.
         choices = (lexicon.pronunciations[word] for word in words)
-        units = np.concatenate(
-            [spoken[number // 4 % len(spoken) if number % 4 == 0 else 0] for spoken in choices]
-        )
+        units = np.concatenate([spoken[number // 4 % len(spoken) if number % 4 == 0 else 0] for spoken in choices])
         # Widened, because weak consonants at the edges of words are as quiet as the pauses.
         speech = np.convolve(is_speech(frames[:, 0]), np.ones(2 * _MARGIN + 1))[_MARGIN:-_MARGIN] > 0
         contexts = np.arange(len(frames)) // 2 % SILENCE_STATES
-        contexts[speech] = _evenly(
-            ranges(units * neighbours * most_states, lexicon.states[units]), speech.sum()
-        )
+        contexts[speech] = _evenly(ranges(units * neighbours * most_states, lexicon.states[units]), speech.sum())
         alignments.append(contexts)
     return np.concatenate(alignments)
 
@@ -147,15 +143,11 @@ class _Trainer:
         stays = np.bincount(mixtures[1:], contexts[1:] == contexts[:-1], count)
         loops = (stays + 3) / (np.bincount(mixtures, minlength=count) + 4)
         self.model = replace(self.model, gmm=gmm, self_loops=np.clip(loops, 0.05, 0.99))
-        log.debug(
-            "%d states, %d Gaussians: %.3f a frame", count, np.count_nonzero(gmm.weights), objectives[-1]
-        )
+        log.debug("%d states, %d Gaussians: %.3f a frame", count, np.count_nonzero(gmm.weights), objectives[-1])
 
     def restart(self, tying: Array, dimension: int) -> None:
         count = int(tying.max()) + 1
-        self.model = replace(
-            self.model, tying=tying, gmm=flat(count, dimension), self_loops=np.full(count, 0.75)
-        )
+        self.model = replace(self.model, tying=tying, gmm=flat(count, dimension), self_loops=np.full(count, 0.75))
 
     def tie(self, senones: int) -> None:
         seen, dimension = np.unique(self.contexts()), self.model.gmm.means.shape[2]

@@ -12,7 +12,8 @@ def spliced(frames: Array, width: int) -> Array:
     """Each frame's static features beside its neighbours', `width` values in all; edges are repeated."""
     reach = SPLICED_FRAMES // 2
     rows = np.clip(np.arange(len(frames))[:, None] + np.arange(-reach, reach + 1), 0, len(frames) - 1)
-    return np.ascontiguousarray(frames[:, : width // SPLICED_FRAMES]).take(rows, axis=0).reshape(-1, width)
+    statics: Array = np.ascontiguousarray(frames[:, : width // SPLICED_FRAMES])
+    return np.reshape(statics.take(rows, axis=0), (-1, width))
 
 
 def class_covariances(counts: Array, sums: Array, scatter: Array) -> tuple[Array, Array, Array]:

@@ -31,9 +31,7 @@ class FrameScorer:
     def _model(self, takes: Takes) -> Model:
         ubm = self.background.gmm
         deviations = np.sqrt(ubm.variances)
-        shifts = np.repeat(
-            self._shifts(self.background, takes, np.zeros(len(takes), int)), self.words, axis=0
-        )
+        shifts = np.repeat(self._shifts(self.background, takes, np.zeros(len(takes), int)), self.words, axis=0)
         if self.words > 1:  # a word that was never enrolled keeps the speaker's GMM
             speaker = replace(self.background, gmm=replace(ubm, means=ubm.means + shifts[:1] * deviations))
             further = self._shifts(speaker, takes, takes.cuts.word)
@@ -93,6 +91,4 @@ class FrameScorer:
         known = np.stack([model["known"] for model in models])
         place = tests.cuts.ordinals()
         blocks = groups(place // _UTTERANCES_AT_ONCE)
-        return np.concatenate([self._utterance_scores(ratios, known, tests[rows]) for _, rows in blocks])[
-            place
-        ].T
+        return np.concatenate([self._utterance_scores(ratios, known, tests[rows]) for _, rows in blocks])[place].T

@@ -34,6 +34,4 @@ def train_nap(vectors: Array, classes: Array, rank: int) -> SoftNap:
     projected = residuals @ basis
     variances, rotation = np.linalg.eigh(projected.T @ projected)
     typical = np.vdot(residuals, residuals) / vectors.shape[1] + 1e-12
-    return SoftNap(
-        directions=basis @ rotation, removed=1 - np.sqrt(typical / (np.maximum(variances, 0) + typical))
-    )
+    return SoftNap(directions=basis @ rotation, removed=1 - np.sqrt(typical / (np.maximum(variances, 0) + typical)))

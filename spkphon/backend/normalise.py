@@ -9,10 +9,12 @@ from spkphon.arrays import Array
 from spkphon.backend.protocol import Model, Scorer, fused, stacked
 from spkphon.data.takes import Takes
 
+_LEAST_TOP = 10
 
-def moments(scores: Array, top: int | None = None) -> Array:
-    """Mean and deviation of each row, (rows, 2), over its `top` highest scores if given. NaNs stay out."""
-    if top is not None and top < scores.shape[1]:
+
+def moments(scores: Array, top_share: float = 1.0) -> Array:
+    """Mean and deviation of each row, (rows, 2), over this share of its highest scores. NaNs stay out."""
+    if (top := max(_LEAST_TOP, round(top_share * scores.shape[1]))) < scores.shape[1]:
         scores = -np.partition(-scores, top - 1, axis=1)[:, :top]
     usable = ~np.isnan(scores)
     count = np.maximum(usable.sum(axis=1), 1)
@@ -53,9 +55,6 @@ class NormalisedScorer:
     cohort_tests: Takes
     cohort_models: list[Model]
 
-    def _top(self, cohort: int) -> int | None:
-        return max(10, round(self.top_share * cohort)) if self.kind == "adaptive_s" else None
-
     def _context(self, takes: Takes) -> Array:
         return takes.cuts.word if self.per_digit else np.zeros(len(takes), int)
 
@@ -67,10 +66,8 @@ class NormalisedScorer:
         whole = fused(scores, cuts, self.weighting)
         parts = [whole]
         if self.per_digit:
-            parts = [
-                scores[:, cuts.word == word] if word in cuts.word else scores for word in range(self.words)
-            ]
-        by_context = np.stack([moments(part, self._top(part.shape[1])) for part in parts], axis=1)
+            parts = [scores[:, cuts.word == word] if word in cuts.word else scores for word in range(self.words)]
+        by_context = np.stack([moments(part, self.top_share) for part in parts], axis=1)
         affinities = moments(whole)[:, :1]
         return [m | {"moments": z, "affinity": a} for m, z, a in zip(models, by_context, affinities)]
 
@@ -83,8 +80,8 @@ class NormalisedScorer:
         if self.kind == "zt":
             cohort = standardised(cohort, stacked(self.cohort_models, "moments")[:, context])
         if self.per_digit:
-            of_tests = moments(cohort.T, self._top(len(cohort)))
+            of_tests = moments(cohort.T, self.top_share)
         else:
-            of_tests = moments(fused(cohort, tests.cuts, self.weighting).T, self._top(len(cohort)))
+            of_tests = moments(fused(cohort, tests.cuts, self.weighting).T, self.top_share)
             of_tests = of_tests[tests.cuts.ordinals()]
         return normalised(self.kind, scores[: len(models)], stacked(models, "moments")[:, context], of_tests)

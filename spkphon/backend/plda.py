@@ -28,9 +28,7 @@ class Plda:
     def model_side(self, means: Array) -> Array:
         projected, own = self._terms(unit_length(means))
         constant = np.sum(np.log1p(self.between) - 0.5 * np.log1p(2 * self.between))
-        return np.column_stack(
-            [projected * self.between / (2 * self.between + 1), own + constant, np.ones_like(own)]
-        )
+        return np.column_stack([projected * self.between / (2 * self.between + 1), own + constant, np.ones_like(own)])
 
     def test_side(self, embedded: Array) -> Array:
         projected, own = self._terms(embedded)
@@ -48,15 +46,11 @@ def fit_covariances(scatter: Scatter, iterations: int) -> tuple[Array, Array, li
         residual = total * projection.T @ scatter.within @ projection
         variances = spread / (1 + counts * spread)
         centres = counts * variances * means
-        misfit = np.trace(residual) + np.sum(
-            np.log1p(counts * spread) + counts * means**2 / (1 + counts * spread)
-        )
+        misfit = np.trace(residual) + np.sum(np.log1p(counts * spread) + counts * means**2 / (1 + counts * spread))
         objectives.append(float(np.linalg.slogdet(projection)[1] - 0.5 * misfit / total))
         gaps = np.sqrt(counts) * (means - centres)
         between = back.T @ (centres.T @ centres + np.diag(variances.sum(axis=0))) @ back / len(counts)
-        within = (
-            back.T @ (residual + gaps.T @ gaps + np.diag((counts * variances).sum(axis=0))) @ back / total
-        )
+        within = back.T @ (residual + gaps.T @ gaps + np.diag((counts * variances).sum(axis=0))) @ back / total
     return between, within, objectives
 
 

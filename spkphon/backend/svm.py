@@ -41,12 +41,10 @@ def _grams(left: Array, right: Array) -> Array:
 def nuisance_basis(gram: Array, speakers: Array, rank: int) -> Array:
     """The map from a vector's dot products with the training vectors to its nuisance coordinates."""
     same = speakers[:, None] == speakers
-    centring = np.eye(len(gram)) - same / same.sum(axis=1)
+    centring: Array = np.eye(len(gram)) - same / same.sum(axis=1)
     if not rank:
         return centring[:, :0]
-    values, vectors = scipy.linalg.eigh(
-        centring @ gram @ centring, subset_by_index=(len(gram) - rank, len(gram) - 1)
-    )
+    values, vectors = scipy.linalg.eigh(centring @ gram @ centring, subset_by_index=(len(gram) - rank, len(gram) - 1))
     kept = values > 1e-7 * np.trace(gram) / len(gram)
     return np.asarray(centring @ vectors[:, kept] / np.sqrt(values[kept]))
 
@@ -70,9 +68,7 @@ def train_svm(own: Array, across: Array, impostors: Array, cost: float) -> Hyper
 
     kernel = np.block([[own, across], [across.T, impostors]])
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        svm = SVC(C=cost, kernel="precomputed", tol=1e-5, random_state=0).fit(
-            kernel, np.arange(len(kernel)) < len(own)
-        )
+        svm = SVC(C=cost, kernel="precomputed", tol=1e-5, random_state=0).fit(kernel, np.arange(len(kernel)) < len(own))
     weights = np.zeros(len(kernel))
     weights[svm.support_] = svm.dual_coef_[0]
     return Hyperplane(weights[: len(own)], weights[len(own) :], float(svm.intercept_[0]))
@@ -115,7 +111,7 @@ class _MiniSystem:
         """Train on `own`; returns the decisions on `others` and the moments of those on the cohort."""
         plane, cohort = train_svm(own.kernel(own), own.across, self.gram, self.cost), self.scorer.in_cohort
         on_cohort = plane(own.across.T[cohort], self.gram[cohort])
-        return plane(others.kernel(own), others.across), moments(on_cohort[None])[0]
+        return plane(others.kernel(own), others.across), moments(on_cohort[None], self.scorer.top_share)[0]
 
     def cohort_moments(self, tests: _Points) -> Array:
         """Of each test against SVMs of the cohort's speakers."""
@@ -128,7 +124,7 @@ class _MiniSystem:
             if self.scorer.normalisation == "zt":
                 scores = standardised(scores, moments(plane(across.T, others)[None, cohort[rest]]))
             rows.append(scores)
-        return moments(np.array(rows).T)
+        return moments(np.array(rows).T, self.scorer.top_share)
 
     def scores(self, enrolled: _Points, counts: Array, tests: _Points) -> Array:
         """(models, tests), where each model has `counts` consecutive vectors of `enrolled`."""
@@ -140,14 +136,9 @@ class _MiniSystem:
                 [standardised(*self.decisions(tests[t : t + 1], enrolled)) for t in range(scores.shape[1])]
             )
             return (
-                np.asarray(
-                    standardised(scores, of_models) + (np.add.reduceat(reverse, bounds[:-1], 1) / counts).T
-                )
-                / 2
+                np.asarray(standardised(scores, of_models) + (np.add.reduceat(reverse, bounds[:-1], 1) / counts).T) / 2
             )
-        return normalised(
-            kind, scores, of_models, of_models if kind in ("none", "z") else self.cohort_moments(tests)
-        )
+        return normalised(kind, scores, of_models, of_models if kind in ("none", "z") else self.cohort_moments(tests))
 
 
 @dataclass
@@ -160,17 +151,15 @@ class SvmScorer:
     in_cohort: Array
     nap: int
     cost: float
-    normalisation: str
+    normalisation: str = "none"
+    top_share: float = 1.0
 
     @cached_property
     def grams(self) -> Array:
         return _grams(self.impostors, self.impostors)
 
     def enrol(self, enrolments: Sequence[Takes]) -> list[Model]:
-        return [
-            dict(zip(("vectors", "known"), passphrases(takes, self.impostors.shape[1])))
-            for takes in enrolments
-        ]
+        return [dict(zip(("vectors", "known"), passphrases(takes, self.impostors.shape[1]))) for takes in enrolments]
 
     def score(self, models: Sequence[Model], tests: Takes) -> Array:
         place = tests.cuts.ordinals()
@@ -190,13 +179,13 @@ class SvmScorer:
         enrolled_grams, test_grams = _grams(enrolled, self.impostors), _grams(vectors, self.impostors)
         scores = np.full((len(models), len(vectors)), np.nan, np.float32)
         for words in filter(None, pairs):
-            system, (model, test) = _MiniSystem(self, list(words)), np.array(pairs[words]).T  # type: ignore[assignment]
-            (chosen, row), (tried, column) = (np.unique(part, return_inverse=True) for part in (model, test))
+            system, (of_model, of_test) = _MiniSystem(self, list(words)), np.array(pairs[words]).T
+            (chosen, rows), (tried, columns) = (np.unique(part, return_inverse=True) for part in (of_model, of_test))
             own = np.repeat(np.isin(np.arange(len(models)), chosen), counts)
             found = system.scores(
                 system.points(enrolled[own], enrolled_grams[:, own]),
                 counts[chosen],
                 system.points(vectors[tried], test_grams[:, tried]),
             )
-            scores[model, test] = found[row, column]
+            scores[of_model, of_test] = found[rows, columns]
         return scores[:, place]

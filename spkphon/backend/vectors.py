@@ -55,8 +55,6 @@ class VectorScorer:
         scores = np.empty((len(models), len(tests)), np.float32)
         for word, members in groups(tests.cuts.word):
             vectors = np.stack([model["vectors"][word] for model in models])
-            scores[:, members] = (
-                vectors @ self._backend(word).test_side(self._embedded(tests, word, members)).T
-            )
+            scores[:, members] = vectors @ self._backend(word).test_side(self._embedded(tests, word, members)).T
         scores[~stacked(models, "known")[:, tests.cuts.word]] = np.nan
         return scores

@@ -13,6 +13,7 @@ from spkphon.errors import Faults, fault
 from spkphon.recipe import recipe_folder
 
 _PATH_KEYS = {"path", "lexicon", "scp", "reference_ctm"}
+_MOST_LEVELS, _MOST_BASES = 6, 3
 _BUILT_IN = {("path", "demo"), ("lexicon", "english")}
 _SYSTEM_SECTIONS = System.model_fields.keys() - {"title"}
 
@@ -26,18 +27,16 @@ def find_config(name: str, folder: Path = Path()) -> Path:
 
 def _with_bases(path: Path, children: tuple[Path, ...] = ()) -> Tree:
     tree = read_tree(path)
-    bases, inherited, chain = tree.pop("extends", None) or [], {}, (*children, path.resolve())  # type: ignore[var-annotated]
-    for base in bases if isinstance(bases, list) else [bases]:
-        found = find_config(str(base), path.parent)
-        where = getattr(base, "where", path)
+    named, chain = tree.pop("extends", None) or [], (*children, path.resolve())
+    bases = named if isinstance(named, list) else [named]
+    inherited: Tree = {}
+    for base in bases:
+        found, where = find_config(str(base), path.parent), getattr(base, "where", path)
         if not found.is_file():
-            raise fault(
-                where, f"there is no config '{base}' to extend", "Give its path from this file's folder"
-            )
-        if found.resolve() in chain or len(chain) > 8 or len(bases if isinstance(bases, list) else []) > 3:
-            raise fault(
-                where, "'extends' goes in a circle, or through too many files", "Extend a base config"
-            )
+            raise fault(where, f"there is no config '{base}' to extend", "Give its path from this file's folder")
+        if found.resolve() in chain or len(chain) > _MOST_LEVELS or len(bases) > _MOST_BASES:
+            cause = f"'extends' goes in a circle, over {_MOST_LEVELS} files deep, or to over {_MOST_BASES} files"
+            raise fault(where, cause, "Extend a base config")
         inherited = merged(inherited, _with_bases(found, chain))
     return merged(inherited, tree)
 
@@ -49,7 +48,7 @@ def _assignment(text: str) -> Tree:
         raise fault(where, "not of the form key=value", "Write, for example, --set ubm.components=512")
     # A pattern such as {word}_{speaker}.wav is text, though YAML would take it for a mapping.
     structured = value.startswith("[") or (value.startswith("{") and (":" in value or value == "{}"))
-    tree = (
+    tree: Any = (
         parse(value, where, Path(), numbered=False)
         if structured or value in ("", "null")
         else Located.at(value, where, Path())
@@ -81,16 +80,12 @@ def _resolve_systems(tree: Tree, source: Path) -> Tree:
 
     def resolved(name: str, chain: tuple[str, ...]) -> Tree:
         if not isinstance(entries[name], dict):
-            raise fault(
-                getattr(name, "where", source), f"system '{name}' has no settings", "Write {} for none"
-            )
+            raise fault(getattr(name, "where", source), f"system '{name}' has no settings", "Write {} for none")
         entry = dict(entries[name])
         if (like := entry.pop("like", None)) is None:
             return merged(shared, entry)
         if str(like) not in entries or like in chain:
-            raise fault(
-                getattr(like, "where", source), f"'{name}' cannot be like '{like}'", "Name another system"
-            )
+            raise fault(getattr(like, "where", source), f"'{name}' cannot be like '{like}'", "Name another system")
         return merged(resolved(like, (*chain, name)) | {"title": None}, entry)
 
     # `name: null` takes an inherited system out.
@@ -117,9 +112,7 @@ def _explain(error: ValidationError, tree: Tree, source: Path) -> None:
             if isinstance(node, dict) and key in node:
                 written, node = next(name for name in node if name == key), node[key]
                 where = getattr(node, "where", getattr(written, "where", where))
-        setting = ".".join(
-            map(str, location[2:] if len(location) > 2 and location[0] == "systems" else location)
-        )
+        setting = ".".join(map(str, location[2:] if len(location) > 2 and location[0] == "systems" else location))
         if item["type"] == "extra_forbidden":
             known = _known_keys(location[:-1])
             near = difflib.get_close_matches(str(location[-1]), known, 1)
@@ -128,9 +121,7 @@ def _explain(error: ValidationError, tree: Tree, source: Path) -> None:
         else:
             given = f" is '{node}'" if isinstance(node, str) else ""
             reason = item["msg"].removeprefix("Value error, ")
-            faults.add(
-                where, f"{setting or 'config'}{given}: {reason}", "Correct it as docs/configuration.md says"
-            )
+            faults.add(where, f"{setting or 'config'}{given}: {reason}", "Correct it as docs/configuration.md says")
     faults.raise_if_any()
 
 

@@ -27,18 +27,11 @@ def _rows(section: type[Section], prefix: str, nested: bool = True) -> Iterator[
         elif inner:
             yield from _rows(inner, f"{prefix}{name}.") if nested else []
         else:
-            values = [
-                f"`{value}`" for kind in kinds if get_origin(kind) is Literal for value in get_args(kind)
-            ]
+            values = [f"`{value}`" for kind in kinds if get_origin(kind) is Literal for value in get_args(kind)]
             values += [
-                f"{word} {getattr(m, key)}"
-                for m in field.metadata
-                for key, word in _BOUNDS.items()
-                if hasattr(m, key)
+                f"{word} {getattr(m, key)}" for m in field.metadata for key, word in _BOUNDS.items() if hasattr(m, key)
             ]
-            default = (
-                "required" if field.is_required() else f"`{json.dumps(field.default).replace(chr(34), '')}`"
-            )
+            default = "required" if field.is_required() else f"`{json.dumps(field.default).replace(chr(34), '')}`"
             yield f"| `{prefix}{name}` | {default} | {', '.join(values)} | {field.description} |"
 
 

@@ -9,9 +9,7 @@ MAX_SYSTEMS = 200
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True)
 
     @field_validator("*", mode="before")
     @classmethod
@@ -42,7 +40,7 @@ class Download(Section):
 
 class Clips(Section):
     pattern: str | None = None
-    """Paths below the corpus folder, with `{word}`, `{speaker}`, optionally `{take}`, `{session}`, `{gender}` or `{channel}`, and `*`."""
+    """Of paths in the corpus folder: `{word}`, `{speaker}`, and any of `{take} {session} {gender} {channel} *`."""
     words: list[str] = []
     """The words to use; empty for all."""
     takes: int | None = Field(None, ge=1)
@@ -62,7 +60,7 @@ class Rsr2015(Section):
     trials_from_names: bool = False
     """Without `key/`: pair every model with every test of its gender. This is not the paper's protocol."""
     derived_conditions: bool = False
-    """Add the global and matched-channel trials that Novoselov et al. need, as sets `dev-derived` and `eval-derived`."""
+    """Add the global and matched-channel trials of Novoselov et al., as `dev-derived` and `eval-derived`."""
 
 
 class Demo(Section):
@@ -92,7 +90,7 @@ class Corpus(Section):
 
 class Features(Section):
     kind: Literal["plp", "mfcc", "mel", "linear"] = "plp"
-    """`plp` is Kaldi's and `mfcc` python_speech_features'; `mel` and `linear` are cepstra of log bands on those scales."""
+    """`plp` is Kaldi's and `mfcc` python_speech_features'; `mel` and `linear` are cepstra of such bands."""
     cepstra: int = Field(20, ge=2, le=80)
     """Static coefficients, log energy included."""
     bands: int = Field(23, ge=4, le=128)
@@ -322,9 +320,7 @@ class Config(Section):
         for name, system in self.systems.items():
             for part in system.fusion.systems:
                 if part not in self.systems or self.systems[part].fusion.systems:
-                    raise ValueError(
-                        f"'{name}' fuses '{part}', which must be a system, and not itself a fusion"
-                    )
+                    raise ValueError(f"'{name}' fuses '{part}', which must be a system, and not itself a fusion")
                 if self.systems[part].training.sets != ["bkg"]:
                     raise ValueError(f"'{name}' is trained on dev, so '{part}' must train on bkg alone")
         return self

@@ -43,9 +43,7 @@ def parse(text: str, source: str, folder: Path, numbered: bool = True) -> Any:
         remaining -= 1
         where = place(node.start_mark)
         if remaining < 0 or depth > MAX_DEPTH:
-            raise fault(
-                where, f"more than {MAX_VALUES:,} values or {MAX_DEPTH} levels", "Simplify the config"
-            )
+            raise fault(where, f"more than {MAX_VALUES:,} values or {MAX_DEPTH} levels", "Simplify the config")
         if isinstance(node, yaml.SequenceNode):
             return [plain(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.ScalarNode):
@@ -55,9 +53,7 @@ def parse(text: str, source: str, folder: Path, numbered: bool = True) -> Any:
         inherited: Tree = {}
         for key, value in node.value:
             spelt = str(key.value).strip()
-            name = Located.at(
-                spelt if names else spelt.casefold().replace("-", "_"), place(key.start_mark), folder
-            )
+            name = Located.at(spelt if names else spelt.casefold().replace("-", "_"), place(key.start_mark), folder)
             if name in tree:
                 raise fault(name.where, f"'{name}' is given twice", "Keep one of them")
             child = plain(value, depth + 1, names=name == "systems" and not depth)
@@ -72,9 +68,7 @@ def parse(text: str, source: str, folder: Path, numbered: bool = True) -> Any:
     except yaml.YAMLError as error:
         problem = getattr(error, "problem", None) or "an unprintable character"
         remedy = "Indent with spaces, put a space after each colon, and quote text that holds : { or *"
-        raise fault(
-            place(getattr(error, "problem_mark", None)), f"not valid YAML ({problem})", remedy
-        ) from None
+        raise fault(place(getattr(error, "problem_mark", None)), f"not valid YAML ({problem})", remedy) from None
     except RecursionError:
         raise fault(source, f"more than {MAX_DEPTH} levels", "Simplify the config") from None
     return None if root is None else plain(root, 0)

@@ -76,9 +76,7 @@ class Recording:
             promised = re.search(rb"sample_count -i (\d+)", self._header())
             return promised is not None and int(promised[1]) > file.frames
         if file.format == "OGG":
-            return bool(
-                file.frames >= 2**62 or re.search("lacks an end-of-stream|Junk after", file.extra_info)
-            )
+            return bool(file.frames >= 2**62 or re.search("lacks an end-of-stream|Junk after", file.extra_info))
         sizes = re.search(r"data *: (\d+) \(should be (\d+)\)", file.extra_info)
         return sizes is not None and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_LENGTH
 
@@ -117,12 +115,7 @@ def samples_of(values: Array, rate: int, new_rate: int) -> Array:
     """As Recording.read, for int16 or float values (samples) or (samples, channels) that are in memory."""
     values = np.asarray(values)
     sound = (values.dtype == np.int16 or values.dtype.kind == "f") and values.ndim in (1, 2) and values.size
-    if not (
-        sound
-        and MIN_RATE <= rate <= MAX_RATE
-        and len(values) <= MAX_SECONDS * rate
-        and np.isfinite(values).all()
-    ):
+    if not (sound and MIN_RATE <= rate <= MAX_RATE and len(values) <= MAX_SECONDS * rate and np.isfinite(values).all()):
         raise AudioError(
             "broken",
             f"expected up to {MAX_SECONDS:.0f} s of finite int16 or float samples at {MIN_RATE} Hz or more,"

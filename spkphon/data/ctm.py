@@ -46,15 +46,13 @@ def read_ctm(path: Path, ids: Array, vocabulary: list[str]) -> Cuts:
 
 def agreement(cuts: Cuts, reference: Cuts) -> dict[str, float]:
     """Compares digits by their place in the utterance. One that `cuts` lacks counts as a miss."""
-    keys = (part.utterance.astype(np.int64) * 1000 + part.places() for part in (cuts, reference))
-    _, ours, theirs = np.intersect1d(*keys, return_indices=True)  # type: ignore[call-overload]
+    our_keys, their_keys = (part.utterance.astype(np.int64) * 1000 + part.places() for part in (cuts, reference))
+    _, ours, theirs = np.intersect1d(our_keys, their_keys, return_indices=True)
     starts, ends = cuts.start[ours] - reference.start[theirs], cuts.end[ours] - reference.end[theirs]
     errors = np.abs(np.concatenate([starts, ends])) if len(ours) else np.zeros(1)
     return {
         "digits": len(reference),
-        "centres_within_100ms": float(
-            100 * np.sum(np.abs(starts + ends) / 2 <= 0.1001) / max(len(reference), 1)
-        ),
+        "centres_within_100ms": float(100 * np.sum(np.abs(starts + ends) / 2 <= 0.1001) / max(len(reference), 1)),
         "mean_boundary_error_ms": float(1000 * errors.mean()),
         "median_boundary_error_ms": float(1000 * np.median(errors)),
     }

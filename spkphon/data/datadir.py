@@ -45,8 +45,6 @@ def write_data_directories(folder: Path, index: Index) -> None:
     for name, trials in index.trials.items():
         _write_utterances(folder / name, index, index.rows([trials.set]))
         enrolments = zip(trials.models, trials.enrolments)
-        write_lines(
-            folder / name / "enroll", (" ".join([model, *index.ids[rows]]) for model, rows in enrolments)
-        )
+        write_lines(folder / name / "enroll", (" ".join([model, *index.ids[rows]]) for model, rows in enrolments))
         labels = pl.Series(["nontarget", "target"]).gather(trials.target.astype(np.int32))
         write_by_trial(folder / name / "trials", index, trials, labels)

@@ -23,9 +23,7 @@ def _entries(scp: Path) -> Iterator[tuple[str, str, Path, int]]:
     places: dict[str, Path] = {}
     for where, line in numbered_lines(scp):
         if not (match := _ENTRY.fullmatch(line)):
-            raise fault(
-                where, f"cannot read '{line[:80]}'", "Write 'key file.ark:offset'; commands are not run"
-            )
+            raise fault(where, f"cannot read '{line[:80]}'", "Write 'key file.ark:offset'; commands are not run")
         if (name := match[2]) not in places:
             places[name] = Path(name) if Path(name).exists() else scp.parent / name
         yield where, match[1], places[name], int(match[3])
@@ -33,9 +31,7 @@ def _entries(scp: Path) -> Iterator[tuple[str, str, Path, int]]:
 
 def archives_of(path: Path) -> list[Path]:
     """The file, and those that it points into."""
-    return (
-        [path] if path.suffix == ".ark" else [path, *sorted({archive for _, _, archive, _ in _entries(path)})]
-    )
+    return [path] if path.suffix == ".ark" else [path, *sorted({archive for _, _, archive, _ in _entries(path)})]
 
 
 def _vector(file: BinaryIO, where: str) -> Array:
@@ -43,9 +39,7 @@ def _vector(file: BinaryIO, where: str) -> Array:
     binary = file.read(2) == b"\0B"
     file.seek(start)
     try:
-        values = np.asarray(
-            matio.read_matrix_or_vector(file) if binary else matio.read_ascii_mat(file), np.float32
-        )
+        values = np.asarray(matio.read_matrix_or_vector(file) if binary else matio.read_ascii_mat(file), np.float32)
     except (ValueError, RuntimeError, AssertionError, struct.error):
         raise fault(where, "there is no Kaldi vector here", "Write the archive again") from None
     if values.size != max(values.shape, default=0) or not values.size or not np.isfinite(values).all():
@@ -71,15 +65,11 @@ def read_vectors(path: Path, keys: list[str]) -> Array:
     for where, key, vector in _all_vectors(path):
         size = len(next(iter(vectors.values()), vector))
         if key in vectors or len(vector) != size:
-            cause = (
-                "is given twice" if key in vectors else f"has {len(vector)} values, and the first has {size}"
-            )
+            cause = "is given twice" if key in vectors else f"has {len(vector)} values, and the first has {size}"
             faults.add(where, f"'{key}' {cause}", "Give each key one vector, all of one size")
         vectors.setdefault(key, vector)
     if missing := [key for key in keys if key not in vectors]:
         remedy = "Key the vectors as in ali/SET.segments, or by utterance with extractor.unit: utterance"
-        faults.add(
-            path, f"no vector for {len(missing):,} of {len(keys):,} keys, such as '{missing[0]}'", remedy
-        )
+        faults.add(path, f"no vector for {len(missing):,} of {len(keys):,} keys, such as '{missing[0]}'", remedy)
     faults.raise_if_any()
     return np.array([vectors[key] for key in keys])

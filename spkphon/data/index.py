@@ -113,9 +113,7 @@ def _numbered(lists: TrialList, row_of: dict[str, int]) -> Trials:
     models = sorted(lists.enroll)
 
     def numbers(column: str, number_of: dict[str, int]) -> Array:
-        return (
-            lists.trials[column].replace_strict(number_of, return_dtype=pl.Int32).to_numpy().astype(np.int32)
-        )
+        return lists.trials[column].replace_strict(number_of, return_dtype=pl.Int32).to_numpy().astype(np.int32)
 
     return Trials(
         lists.set,

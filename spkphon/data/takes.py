@@ -46,7 +46,7 @@ class Cuts:
 
     def ordinals(self) -> Array:
         """The utterance of each segment, counting those present from 0."""
-        return np.cumsum(np.diff(self.utterance, prepend=-1) != 0) - 1
+        return np.asarray(np.cumsum(np.diff(self.utterance, prepend=-1) != 0) - 1)
 
     def whole(self) -> "Cuts":
         """One segment of word 0 for each utterance, as long as its speech."""
@@ -91,9 +91,7 @@ class Takes:
 
     @staticmethod
     def joined(parts: list["Takes"]) -> "Takes":
-        values, lengths = (
-            np.concatenate([getattr(p, name) for p in parts]) for name in ("values", "lengths")
-        )
+        values, lengths = (np.concatenate([getattr(p, name) for p in parts]) for name in ("values", "lengths"))
         return Takes(values, lengths, Cuts.joined(part.cuts for part in parts))
 
 
@@ -128,7 +126,7 @@ class ArchivedTakes:
                 for take in members.tolist():
                     file.seek(self.position[take])
                     rows = values[bounds[take] : bounds[take + 1]]
-                    if file.readinto(rows) != rows.nbytes:
+                    if file.readinto(rows.data) != rows.nbytes:
                         raise fault(path, "is truncated", "Delete its folder and run again")
         return Takes(values, self.lengths, self.cuts)
 
@@ -141,22 +139,15 @@ class ArchivedTakes:
         """The frames of segments, where this holds every utterance whole, in order."""
         whole = self[cuts.utterance]
         first, lengths = cuts.frames(shift, whole.lengths)
-        return replace(
-            whole, position=whole.position + 4 * self.dimension * first, lengths=lengths, cuts=cuts
-        )
+        return replace(whole, position=whole.position + 4 * self.dimension * first, lengths=lengths, cuts=cuts)
 
     def shards(self, rows: int) -> list["ArchivedTakes"]:
         """Shards of about this many rows. Utterances are dealt in turn, so each shard is a fair sample."""
-        return [
-            self[members]
-            for _, members in groups(self.cuts.ordinals() % shard_count(self.lengths.sum(), rows))
-        ]
+        return [self[members] for _, members in groups(self.cuts.ordinals() % shard_count(self.lengths.sum(), rows))]
 
     def scp_lines(self, keys: Iterable[str], header_bytes: int) -> list[str]:
         places = zip(keys, self.archive.tolist(), self.position.tolist())
-        paths = {
-            number: str(archive_path(Path(self.folder), number)) for number in set(self.archive.tolist())
-        }
+        paths = {number: str(archive_path(Path(self.folder), number)) for number in set(self.archive.tolist())}
         return [f"{key} {paths[number]}:{at - header_bytes}" for key, number, at in places]
 
 

@@ -20,9 +20,7 @@ def _fields(path: Path) -> pl.DataFrame:
     """The rows of a three-column list as text, with their line numbers."""
     text = read_text(path)
     tail = text[-1000:].rstrip().rpartition("\n")[2]
-    if mark := next(
-        (mark for mark in ";," if tail.count(mark) >= 2 and len(tail.split(mark)[0].split()) < 2), ""
-    ):
+    if mark := next((mark for mark in ";," if tail.count(mark) >= 2 and len(tail.split(mark)[0].split()) < 2), ""):
         text = text.replace(mark, " ").replace('"', "")
     data = text.replace("\t", " ").replace("\xa0", " ").encode()
     del text
@@ -71,9 +69,7 @@ def _read(path: Path, value: pl.Expr, meaning: str, faults: Faults) -> pl.DataFr
         raise fault(path, "holds no trials", f"Write one 'model test {meaning}' on each line")
     good = pl.col("parsed").is_not_null() & pl.col("extra").is_null()
     bad = rows.filter(~good).with_columns(text=pl.concat_str(_COLUMNS, separator=" ", ignore_nulls=True))
-    report_rows(
-        faults, path, bad, "cannot read '{text}'", f"Write 'model test {meaning}', or # before a remark"
-    )
+    report_rows(faults, path, bad, "cannot read '{text}'", f"Write 'model test {meaning}', or # before a remark")
     rows = (rows.filter(good) if len(bad) else rows).select("line", "model", "test", "parsed")
     report_repeats(faults, path, rows)
     return rows

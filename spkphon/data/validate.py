@@ -64,11 +64,11 @@ def leave_out(corpus: Corpus, defects: dict[str, Defect]) -> None:
         lost += len(lists.trials) - len(kept)
         lists.trials = kept
     lines = [f"{name} ({defect}; in {plural(affected[name], 'trial')})" for name, defect in defects.items()]
+    present = {utterance.set for utterance in corpus.utterances}
+    corpus.lists = {name: lists for name, lists in corpus.lists.items() if lists.set in present}
     if lines:
         shown = ", ".join(lines[:10]) + (", and more: see data/left_out.txt" if len(lines) > 10 else "")
-        corpus.notes.append(
-            f"Left out {plural(len(lines), 'recording')} and {plural(lost, 'trial')}: {shown}."
-        )
+        corpus.notes.append(f"Left out {plural(len(lines), 'recording')} and {plural(lost, 'trial')}: {shown}.")
         corpus.listings.setdefault("left_out.txt", []).extend(lines)
 
 
@@ -148,13 +148,13 @@ def check_trials(lists: TrialList, utterances: dict[str, Utterance], faults: Fau
             same_file = sharing[utterance.recording.path]
             enrolled |= {f"{model} {other.id}" for other in same_file if _overlap(utterance, other)}
     speaker_of_test = {name: utterance.speaker for name, utterance in utterances.items()}
-    model, test = pl.col("model"), pl.col("test")
-    same_speaker = model.replace_strict(speaker_of_model, default=None, return_dtype=pl.String).eq(
+    tried, test = pl.col("model"), pl.col("test")
+    same_speaker = tried.replace_strict(speaker_of_model, default=None, return_dtype=pl.String).eq(
         test.replace_strict(speaker_of_test, default=None, return_dtype=pl.String)
     )
     for wrong, cause, remedy in (
         (
-            ~model.is_in(list(lists.enroll)),
+            ~tried.is_in(list(lists.enroll)),
             "model '{model}' is not enrolled",
             "Correct it, or add it to enroll",
         ),
@@ -164,7 +164,7 @@ def check_trials(lists: TrialList, utterances: dict[str, Utterance], faults: Fau
             "Correct or remove the trial",
         ),
         (
-            (model + " " + test).is_in(list(enrolled)),
+            (tried + " " + test).is_in(list(enrolled)),
             "'{test}' is used for both enrolment and test of '{model}'",
             "Remove the trial, or enrol from another recording",
         ),

@@ -36,9 +36,7 @@ class Resampler:
         for start in range(0, self._draws.shape[1], _AT_ONCE):
             draws = self._draws[:, start : start + _AT_ONCE].astype(np.float64)
             # A trial counts once for each time its speaker, or its pair of speakers, was drawn.
-            weights = draws[self._first] * np.where(
-                (self._first == self._second)[:, None], 1, draws[self._second]
-            )
+            weights = draws[self._first] * np.where((self._first == self._second)[:, None], 1, draws[self._second])
             below = np.pad(np.cumsum([(h @ weights).T for h in histograms], axis=2), ((0, 0), (0, 0), (1, 0)))
             below = below[:, (below[:, :, -1] > 0).all(axis=0)]
             shares = below / below[:, :, -1:]

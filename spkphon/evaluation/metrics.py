@@ -94,9 +94,7 @@ def threshold_at(rate: float, nontarget_scores: Array) -> float:
     """The lowest threshold that accepts at most this share of the scores."""
     count = len(nontarget_scores)
     if not 0 < rate < 1:
-        raise SpkphonError(
-            f"{rate:g} is not a false-accept rate. Give a share between 0 and 1, such as 0.01."
-        )
+        raise SpkphonError(f"{rate:g} is not a false-accept rate. Give a share between 0 and 1, such as 0.01.")
     if not supports(rate, count):
         raise SpkphonError(
             f"a false-accept rate of {rate:g} needs {np.ceil(LEAST_FALSE_ACCEPTS / rate):,.0f} nontarget dev trials,"

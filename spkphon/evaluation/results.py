@@ -36,9 +36,7 @@ class TrialFacts:
         trials = index.trials[name]
         model_row, speakers = trials.model_row[trials.model], index.speaker_numbers.astype(np.int32)
         labels, channels = np.unique(index.channels, return_inverse=True)
-        pairs = [
-            model * len(labels) + c for model, rows in enumerate(trials.enrolments) for c in channels[rows]
-        ]
+        pairs = [model * len(labels) + c for model, rows in enumerate(trials.enrolments) for c in channels[rows]]
         matched = np.isin(trials.model * len(labels) + channels[trials.test], pairs)
         known = (labels != "")[channels]
         complete = np.array([len(set(words)) == len(index.vocabulary) for words in index.transcripts])
@@ -56,8 +54,9 @@ class TrialFacts:
 
     @staticmethod
     def joined(parts: list["TrialFacts"]) -> "TrialFacts":
-        *columns, keys = zip(*(vars(part).values() for part in parts))
-        return TrialFacts(*map(np.concatenate, columns), digest(keys))  # type: ignore[call-arg, arg-type]
+        names = vars(parts[0]).keys() - {"key"}
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return TrialFacts(**columns, key=digest([part.key for part in parts]))
 
 
 @dataclass(frozen=True)

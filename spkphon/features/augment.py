@@ -29,9 +29,7 @@ def coloured_noise(count: int, rng: np.random.Generator) -> Array:
     size = scipy.fft.next_fast_len(count, real=True)
     bins = size // 2 + 1
     slope = (0.02 + np.linspace(0, 1, bins, dtype=np.float32)) ** np.float32(-rng.uniform(0, 1))
-    spectrum = (
-        rng.standard_normal(2 * bins, np.float32).view(np.complex64) * slope * smooth_gain(bins, 4, rng)
-    )
+    spectrum = rng.standard_normal(2 * bins, np.float32).view(np.complex64) * slope * smooth_gain(bins, 4, rng)
     noise = scipy.fft.irfft(spectrum, size)[:count]
     return np.asarray(noise / noise.std())
 

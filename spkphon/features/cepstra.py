@@ -88,15 +88,11 @@ def _log_band_cepstra(samples: Array, window: int, shift: int, count: int, filte
 
 
 def mel(samples: Array, rate: int, window: int, shift: int, count: int, bands: int) -> Array:
-    return _log_band_cepstra(
-        samples, window, shift, count, filterbank(rate, fft_size(window), bands, True)[0]
-    )
+    return _log_band_cepstra(samples, window, shift, count, filterbank(rate, fft_size(window), bands, True)[0])
 
 
 def linear(samples: Array, rate: int, window: int, shift: int, count: int, bands: int) -> Array:
-    return _log_band_cepstra(
-        samples, window, shift, count, filterbank(rate, fft_size(window), bands, False)[0]
-    )
+    return _log_band_cepstra(samples, window, shift, count, filterbank(rate, fft_size(window), bands, False)[0])
 
 
 KINDS = {"plp": plp, "mfcc": mfcc, "mel": mel, "linear": linear}

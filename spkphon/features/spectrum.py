@@ -41,7 +41,8 @@ def filterbank(rate: int, size: int, bands: int, mel: bool) -> tuple[Array, Arra
     def warp(hertz: Array) -> Array:
         return 1127 * np.log1p(hertz / 700) if mel else hertz
 
-    edges = np.linspace(*warp(np.array([20.0, rate / 2])), bands + 2)  # type: ignore[call-overload]
+    low, high = warp(np.array([20.0, rate / 2]))
+    edges = np.linspace(low, high, bands + 2)
     bins = warp(np.arange(size // 2 + 1) * rate / size)
     triangles = np.maximum(0, 1 - np.abs(bins[:, None] - edges[1:-1]) / (edges[1] - edges[0]))
     centres = 700 * np.expm1(edges[1:-1] / 1127) if mel else edges[1:-1]

@@ -76,9 +76,7 @@ class Gmm:
         """The frames of each state, in blocks whose posteriors fit the processor's cache."""
         step = min(2048, max(128, _CACHED_VALUES // self.weights.shape[1]))
         return [
-            (state, rows[start : start + step])
-            for state, rows in groups(states)
-            for start in range(0, len(rows), step)
+            (state, rows[start : start + step]) for state, rows in groups(states) for start in range(0, len(rows), step)
         ]
 
     def accumulate(self, frames: Array, states: Array) -> tuple[Array, Array]:

@@ -45,9 +45,7 @@ class Shortlist:
         self._always = always
         means = np.einsum("sk,skd->sd", gmm.weights, gmm.means)[:, None]
         variances = np.einsum("sk,skd->sd", gmm.weights, gmm.variances + (gmm.means - means) ** 2)[:, None]
-        self._coarse = np.ascontiguousarray(
-            Gmm(np.ones((len(means), 1)), means, variances).coefficients[:, 0].T
-        )
+        self._coarse = np.ascontiguousarray(Gmm(np.ones((len(means), 1)), means, variances).coefficients[:, 0].T)
         size, width = gmm.coefficients.shape[1:]
         self._mixed = size > 1
         self._fine = np.pad(gmm.coefficients, ((0, 0), (0, -size % 4), (0, -width % 32)))
@@ -57,7 +55,7 @@ class Shortlist:
         """As Gmm.log_likelihoods, except that states far below a frame's best keep their one Gaussian's score."""
         terms = np.zeros((len(frames), self._fine.shape[2]), np.float32)
         terms[:, : len(self._coarse)] = expanded(frames)
-        scores = terms[:, : len(self._coarse)] @ self._coarse
+        scores: Array = terms[:, : len(self._coarse)] @ self._coarse
         if self._mixed:
             _refine(scores, terms, self._fine, np.full(len(scores), -np.inf, np.float32), 0, self._always)
             _refine(scores, terms, self._fine, scores.max(axis=1) - _BEAM, self._always, len(self._fine))

@@ -70,13 +70,9 @@ def _find(source: Source, corpus: Corpus) -> None:
             corpus.utterances.append(Utterance(name, speaker, words, Recording(where), where, where, *labels))
     if not corpus.utterances:
         example = f", such as '{audio[0]}'," if audio else ""
-        raise fault(
-            source.path, f"no audio file{example} fits '{settings.pattern}'", "Correct corpus.clips.pattern"
-        )
+        raise fault(source.path, f"no audio file{example} fits '{settings.pattern}'", "Correct corpus.clips.pattern")
     if unmatched:
-        faults.warnings.append(
-            f"{len(unmatched)} audio file(s), such as {unmatched[0]}, do not fit the pattern."
-        )
+        faults.warnings.append(f"{len(unmatched)} audio file(s), such as {unmatched[0]}, do not fit the pattern.")
 
 
 def samples_checksum(probes: dict[str, Probe]) -> str:
@@ -101,9 +97,7 @@ class _String:
 def _strings(clips: list[Utterance], source: Source) -> list[_String]:
     """One speaker's strings: a few of all the words to enrol with, then short ones, never across sessions."""
     rng, strings = seeded(source.settings.seed, clips[0].speaker), list[_String]()
-    sessions: dict[tuple[str, str], dict[tuple[str, ...], list[Utterance]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
+    sessions: dict[tuple[str, str], dict[tuple[str, ...], list[Utterance]]] = defaultdict(lambda: defaultdict(list))
     for clip in sorted(clips, key=lambda clip: _in_natural_order(clip.id)):
         sessions[clip.session, clip.channel][clip.words].append(clip)
     for place, session in enumerate(sorted(sessions)):
@@ -112,9 +106,7 @@ def _strings(clips: list[Utterance], source: Source) -> list[_String]:
         rounds = [[members[i] for i in rng.permutation(len(members))] for members in rounds]
         long = 0 if place else min(ENROLMENT_TAKES, len(rounds) if len(sessions) > 1 else len(rounds) // 2)
         runs = [(members, _LONGEST_STRING) for members in rounds[:long]]
-        runs.append(
-            ([clip for members in rounds[long:] for clip in members], source.settings.clips.test_words)
-        )
+        runs.append(([clip for members in rounds[long:] for clip in members], source.settings.clips.test_words))
         for members in (run[at : at + size] for run, size in runs for at in range(0, len(run), size)):
             name = f"{members[0].speaker}-{len(strings):04d}"
             words = tuple(word for clip in members for word in clip.words)
@@ -153,10 +145,6 @@ def read(source: Source) -> Corpus:
     list(source.mapper(partial(_join, working_rate(probes.values(), settings.rate)), by_voice))
     strings = [string for own in by_voice for string in own]
     corpus.utterances = [string.utterance for string in strings]
-    corpus.listings["clips.txt"] = [
-        " ".join([s.utterance.id, *(clip.id for clip in s.clips)]) for s in strings
-    ]
-    corpus.notes.append(
-        f"The strings were joined from {len(sound):,} isolated clips; they are not fluent speech."
-    )
+    corpus.listings["clips.txt"] = [" ".join([s.utterance.id, *(clip.id for clip in s.clips)]) for s in strings]
+    corpus.notes.append(f"The strings were joined from {len(sound):,} isolated clips; they are not fluent speech.")
     return corpus

@@ -45,19 +45,10 @@ def _record(root: Path, script: Script, seed: int, speaker: str) -> list[str]:
         for sentence in (sentence for of, sentence in script if of == session):
             words, take = script[session, sentence], seeded(seed, speaker, session, sentence)
             samples, spans = speak(words, today, take)
-            samples = with_noise(
-                through_channel(samples, room, 5, seeded(seed, handsets[number % 3])), snr, take
-            )
-            path = (
-                root
-                / "sph"
-                / ("female" if speaker[0] == "f" else "male")
-                / _audio_name(speaker, session, sentence)
-            )
+            samples = with_noise(through_channel(samples, room, 5, seeded(seed, handsets[number % 3])), snr, take)
+            path = root / "sph" / ("female" if speaker[0] == "f" else "male") / _audio_name(speaker, session, sentence)
             write_audio(path, samples * (1500 / samples.std()), RATE)
-            truth += [
-                f"{path.stem} 1 {start:.2f} {end - start:.2f} {w}" for w, (start, end) in zip(words, spans)
-            ]
+            truth += [f"{path.stem} 1 {start:.2f} {end - start:.2f} {w}" for w, (start, end) in zip(words, spans)]
     return truth
 
 
@@ -71,9 +62,7 @@ def _write_lists(root: Path, name: str, gender: str, speakers: list[str], script
     short = [key for key, words in script.items() if len(words) == 5 and key[0] not in ENROL_SESSIONS]
     lines = []
     for speaker, session in models:
-        chosen = seeded(seed, "list", speaker, session).permutation(len(short))[
-            : round(_TESTS_LISTED * len(short))
-        ]
+        chosen = seeded(seed, "list", speaker, session).permutation(len(short))[: round(_TESTS_LISTED * len(short))]
         for key in (short[place] for place in sorted(chosen)):
             model, prompt = f"{speaker}_{session}", "-".join(script[key])
             for other in speakers:
@@ -84,9 +73,7 @@ def _write_lists(root: Path, name: str, gender: str, speakers: list[str], script
     write_lines(root / f"key/part3/ndx/seq5_test{name}_{gender}.ndx", lines)
 
 
-def write_demo(
-    root: Path, speakers: int, tests_per_session: int, seed: int, mapper: Mapper = in_series
-) -> None:
+def write_demo(root: Path, speakers: int, tests_per_session: int, seed: int, mapper: Mapper = in_series) -> None:
     script = {
         (session, f"{61 + place:03d}"): np.array(list("0123456789"))[
             seeded(seed, "prompt", session, place).permutation(10)[: 10 if place < 3 else 5]
@@ -97,13 +84,9 @@ def write_demo(
     names = speaker_names(speakers)
     truth = mapper(partial(_record, root, script, seed), names)
     write_lines(root / TRUE_BOUNDARIES, (line for lines in truth for line in lines))
-    write_lines(
-        root / "infos/promptpart3.lst", (f"{s},{n},{'-'.join(words)}" for (s, n), words in script.items())
-    )
+    write_lines(root / "infos/promptpart3.lst", (f"{s},{n},{'-'.join(words)}" for (s, n), words in script.items()))
     for name in "dev", "eval":
         for gender in "mf":
             own = [speaker for speaker in names if speaker[0] == gender and set_of(speaker) == name]
             _write_lists(root, name, gender, own, script, seed)
-    write_lines(
-        root / SYNTHETIC_MARK, ["Synthetic speech made by spkphon. This is not RSR2015; only the layout is."]
-    )
+    write_lines(root / SYNTHETIC_MARK, ["Synthetic speech made by spkphon. This is not RSR2015; only the layout is."])

@@ -30,9 +30,7 @@ def fetch(download: Download) -> Path:
         except requests.RequestException as error:
             raise fault(download.url, f"the download failed ({type(error).__name__})", by_hand) from None
         except ValueError as error:
-            raise fault(
-                download.url, f"the download was refused ({str(error).split(':')[0]})", by_hand
-            ) from None
+            raise fault(download.url, f"the download was refused ({str(error).split(':')[0]})", by_hand) from None
         try:
             with replacing(unpacked) as draft:
                 if zipfile.is_zipfile(archive):

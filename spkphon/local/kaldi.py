@@ -1,6 +1,8 @@
 """Kaldi data directories: bkg/, dev/ and eval/, or a single one to be split."""
 
 import io
+import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -32,9 +34,7 @@ def data_directories(root: Path) -> dict[str, Path]:
     """By set name; a lone directory has none."""
     inside = sorted(path.parent for path in root.glob("*/wav.scp"))
     named = {
-        folder.name.lower(): folder
-        for folder in root.iterdir()
-        if folder.name.lower() in SETS and folder.is_dir()
+        folder.name.lower(): folder for folder in root.iterdir() if folder.name.lower() in SETS and folder.is_dir()
     }
     if "bkg" in named or (named and len(inside) > 1):
         return {name: named[name] for name in SETS if name in named}
@@ -74,12 +74,17 @@ def _run_command(command: str, where: str, source: Source) -> Path:
     try:
         samples, rate = soundfile.read(io.BytesIO(done.stdout), dtype="float32")
     except soundfile.SoundFileError:
-        raise fault(
-            where, "the command wrote no readable audio", "Make it write WAV to standard output"
-        ) from None
+        raise fault(where, "the command wrote no readable audio", "Make it write WAV to standard output") from None
     path = source.made_audio / f"{Path(where).parent.name}-{where.rpartition(':')[2]}.wav"
     write_audio(path, samples * FULL_SCALE, rate)
     return path
+
+
+def _read_by_commands(folder: Path, source: Source) -> list[Path]:
+    """The files that commands name, so that a change to them is noticed."""
+    commands = (entry for entry, _ in _table(folder / "wav.scp", Faults()).values() if entry.endswith("|"))
+    words = {"".join(word) for command in commands for word in re.findall(r"'(.*?)'|\"(.*?)\"|([^\s|<;]+)", command)}
+    return [source.path / word for word in words if os.path.isfile(source.path / word)]  # noqa: PTH113
 
 
 def _audio_path(entry: str, where: str, source: Source) -> str:
@@ -129,9 +134,7 @@ def _utterances(folder: Path, name: str, source: Source) -> list[Utterance]:
         if recording and words:
             session, channel = labels
             utterances.append(
-                Utterance(
-                    key, speaker, words, recording, where, texts[key][1], gender or "", session, channel, name
-                )
+                Utterance(key, speaker, words, recording, where, texts[key][1], gender or "", session, channel, name)
             )
     faults.reported |= listed.keys() - {utterance.id for utterance in utterances}
     return utterances
@@ -143,9 +146,7 @@ def _trial_list(folder: Path, name: str, faults: Faults) -> TrialList | None:
     if trials is None or not enroll:
         return None
     models = {model: ids.replace(",", " ").split() for model, (ids, _) in enroll.items()}
-    return TrialList(
-        name, models, trials, str(folder / "trials"), {m: where for m, (_, where) in enroll.items()}
-    )
+    return TrialList(name, models, trials, str(folder / "trials"), {m: where for m, (_, where) in enroll.items()})
 
 
 def read(source: Source) -> Corpus:
@@ -159,7 +160,7 @@ def read(source: Source) -> Corpus:
     corpus = Corpus([], sources=[source.path / name for name in SETS])
     for name, folder in folders.items():
         corpus.utterances += _utterances(folder, name, source)
-        corpus.sources += [folder / file for file in _FILES]
+        corpus.sources += [folder / file for file in _FILES] + _read_by_commands(folder, source)
         has_lists = (folder / "enroll").exists() or (folder / "trials").exists()
         if name and has_lists and (lists := _trial_list(folder, name, source.faults)):
             corpus.lists[name] = lists

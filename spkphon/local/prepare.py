@@ -40,9 +40,7 @@ def _recognised(source: Source) -> tuple[str, Source]:
         return "rsr2015", source
     if len(tables := [file for file in path.iterdir() if file.suffix.lower() in table.SUFFIXES]) == 1:
         return "table", replace(source, path=tables[0])
-    remedy = (
-        "Give a folder with bkg/, dev/ and eval/, a CSV file, or a corpus.clips.pattern; see docs/corpora.md"
-    )
+    remedy = "Give a folder with bkg/, dev/ and eval/, a CSV file, or a corpus.clips.pattern; see docs/corpora.md"
     raise fault(path, "holds neither Kaldi data directories, nor one table, nor RSR2015", remedy)
 
 
@@ -53,9 +51,7 @@ def _check_lexicons(config: Config, corpus: Corpus, faults: Faults) -> None:
         used = {word for utterance in corpus.utterances for word in utterance.words} if entries else set()
         phones = {phone for word in used for spoken in (entries or {}).get(word, []) for phone in spoken}
         if len(phones) > MAX_PHONES:
-            faults.add(
-                name, f"the words use {len(phones)} phones, and the limit is {MAX_PHONES}", "Merge some"
-            )
+            faults.add(name, f"the words use {len(phones)} phones, and the limit is {MAX_PHONES}", "Merge some")
 
 
 @dataclass
@@ -70,9 +66,7 @@ def prepare(config: Config, path: Path | None, made_audio: Path, mapper: Mapper)
     settings, faults = config.corpus, Faults()
     if path is None:
         if not settings.clips.download:
-            raise SpkphonError(
-                "this config names no corpus. Add --corpus DIR, or --corpus demo for synthetic speech."
-            )
+            raise SpkphonError("this config names no corpus. Add --corpus DIR, or --corpus demo for synthetic speech.")
         path = fetch(settings.clips.download)
     kind, source = _recognised(Source(path, settings, made_audio, faults, mapper))
     corpus = READERS[kind](source)

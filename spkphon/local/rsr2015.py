@@ -99,9 +99,7 @@ def _crossed(name: str, enroll: dict[str, list[str]], tests: list[Utterance]) ->
     return TrialList(name, dict(enroll), trials.with_row_index("line", offset=1))
 
 
-def _chosen(
-    source: Source, named: list[str], pattern: re.Pattern[str], others: dict[str, Path]
-) -> list[Path]:
+def _chosen(source: Source, named: list[str], pattern: re.Pattern[str], others: dict[str, Path]) -> list[Path]:
     if named:
         return [source.path / name for name in named]
     # The lists with 10seq5 in their names belong to another task.
@@ -113,15 +111,13 @@ def _official_lists(source: Source, others: dict[str, Path], prompts: Prompts, c
     enrol_files = _chosen(source, settings.enrol_lists, _LISTS[".trn"], others)
     trial_files = _chosen(source, settings.trial_lists, _LISTS[".ndx"], others)
     if not enrol_files and not trial_files:
-        remedy = "Copy key/ from the corpus, or accept unofficial trials with --set corpus.rsr2015.trials_from_names=true"
+        remedy = "Copy key/ from the corpus, or make unofficial trials: --set corpus.rsr2015.trials_from_names=true"
         faults.add(source.path, "there are no lists under key/part3", remedy)
         return
     corpus.sources += enrol_files + trial_files
     corpus.notes.append(f"Lists used: {', '.join(path.name for path in enrol_files + trial_files)}.")
     enrolled = {
-        m: entry
-        for path in enrol_files
-        for m, entry in (faults.attempt(read_enrolments, path, faults) or {}).items()
+        m: entry for path in enrol_files for m, entry in (faults.attempt(read_enrolments, path, faults) or {}).items()
     }
     tables = [faults.attempt(read_trial_list, path, prompts, faults) for path in trial_files]
     trials = pl.concat([trial_table([], [], []), *(table for table in tables if table is not None)])
@@ -136,13 +132,10 @@ def _official_lists(source: Source, others: dict[str, Path], prompts: Prompts, c
         listed = {(name, model[0]) for model in own}
         rows = trials.filter(pl.col("model").is_in([m for m in tried if (set_of(m[:4]), m[0]) in listed]))
         if own:
-            enroll, places = ({model: entry[part] for model, entry in own.items()} for part in (0, 1))
-            where = " or ".join(str(path) for path in trial_files if name in path.name.lower()) or str(
-                source.path
-            )
-            corpus.lists[name] = TrialList(
-                name, enroll, rows.unique(["model", "test"], maintain_order=True), where, places
-            )  # type: ignore[arg-type]
+            enroll, places = {m: ids for m, (ids, _) in own.items()}, {m: at for m, (_, at) in own.items()}
+            where = " or ".join(str(path) for path in trial_files if name in path.name.lower()) or str(source.path)
+            rows = rows.unique(["model", "test"], maintain_order=True)
+            corpus.lists[name] = TrialList(name, enroll, rows, where, places)
 
 
 def read(source: Source) -> Corpus:
@@ -156,25 +149,17 @@ def read(source: Source) -> Corpus:
             "Give the folder that holds RSR2015",
         )
     if not prompt_files:
-        faults.add(
-            source.path, "infos/promptpart3.lst is missing", "Copy it, or name it in corpus.rsr2015.prompts"
-        )
+        faults.add(source.path, "infos/promptpart3.lst is missing", "Copy it, or name it in corpus.rsr2015.prompts")
     prompts = (faults.attempt(read_prompts, prompt_files[0], faults) if prompt_files else None) or {}
     readable = bool(prompts)
-    corpus = Corpus(
-        [], sources=folders + prompt_files, tolerated=("missing", "silent"), published_counts=True
-    )
+    corpus = Corpus([], sources=folders + prompt_files, tolerated=("missing", "silent"), published_counts=True)
     for session, sentence in sorted({(name[5:7], name[8:]) for name in audio} - prompts.keys()):
         if readable:
-            faults.add(
-                prompt_files[0], f"no prompt for session {session}, sentence {sentence}", "Restore the file"
-            )
+            faults.add(prompt_files[0], f"no prompt for session {session}, sentence {sentence}", "Restore the file")
         prompts[session, sentence] = ("0",), ""  # so that the other checks can go on
     corpus.utterances = [_utterance(name, path, prompts) for name, path in sorted(audio.items())]
     if settings.trials_from_names:
-        corpus.notes.append(
-            "Trials were made from file names; they are not the official lists that the paper uses."
-        )
+        corpus.notes.append("Trials were made from file names; they are not the official lists that the paper uses.")
     else:
         _official_lists(source, others, prompts, corpus)
     for name in "bkg", "dev", "eval":
@@ -192,7 +177,5 @@ def read(source: Source) -> Corpus:
         corpus.utterances += [_utterance(name, source.path / f"{name}.sph", prompts) for name in lacking]
     if SYNTHETIC_MARK in others:
         corpus.synthetic, corpus.true_boundaries = True, others.get(TRUE_BOUNDARIES)
-    corpus.notes.append(
-        f"Found {plural(len(audio), 'file')} in the layout of RSR2015 Part 3, which has 35,100."
-    )
+    corpus.notes.append(f"Found {plural(len(audio), 'file')} in the layout of RSR2015 Part 3, which has 35,100.")
     return corpus

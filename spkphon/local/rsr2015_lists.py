@@ -53,9 +53,7 @@ def read_prompts(path: Path, faults: Faults) -> Prompts:
     prompts: Prompts = {}
     for where, line in _records(path, re.compile(r"^\W*\d+\W+\d{2,3}\W")):
         if not (match := _PROMPT_LINE.fullmatch(line)):
-            faults.add(
-                where, f"cannot read '{line[:80]}'", "Write 'session,sentence,digits', as in 01,064,9-2-5-1-6"
-            )
+            faults.add(where, f"cannot read '{line[:80]}'", "Write 'session,sentence,digits', as in 01,064,9-2-5-1-6")
             continue
         key, words = (
             (match[1].zfill(2), match[2].zfill(3)),
@@ -63,13 +61,9 @@ def read_prompts(path: Path, faults: Faults) -> Prompts:
         )
         expected = 10 if key[1] <= LAST_LONG_SENTENCE else 5
         if len(words) != expected or not "".join(words).isdigit():
-            faults.add(
-                where, f"sentence {key[1]} needs {expected} digits, not '{match[3]}'", "Restore the line"
-            )
+            faults.add(where, f"sentence {key[1]} needs {expected} digits, not '{match[3]}'", "Restore the line")
         elif prompts.setdefault(key, (words, where))[0] != words:
-            faults.add(
-                where, f"another prompt for this sentence stands at {prompts[key][1]}", "Restore the file"
-            )
+            faults.add(where, f"another prompt for this sentence stands at {prompts[key][1]}", "Restore the file")
     if not prompts:
         faults.add(path, "holds no prompts", "Restore it from the corpus")
     return prompts
@@ -99,9 +93,7 @@ def read_enrolments(path: Path, faults: Faults) -> dict[str, tuple[list[str], st
     for where, line in _records(path, _SPEAKER):
         fields = _fields(line)
         if len(fields["model"]) != 1 or not fields["audio"] or any(map(_SPEAKER.search, fields["other"])):
-            faults.add(
-                where, f"cannot read '{line[:80]}'", "Write a model such as m101_01, then its Part 3 files"
-            )
+            faults.add(where, f"cannot read '{line[:80]}'", "Write a model such as m101_01, then its Part 3 files")
         else:
             listed = models.setdefault(fields["model"][0], ([], where))[0]
             listed += [name for name in fields["audio"] if name not in listed]
@@ -110,17 +102,13 @@ def read_enrolments(path: Path, faults: Faults) -> dict[str, tuple[list[str], st
 
 def read_trial_list(path: Path, prompts: Prompts, faults: Faults) -> pl.DataFrame:
     """The target-correct and impostor-correct trials, which are those that the paper scores."""
-    spoken = {
-        f"{session}_{sentence}": "".join(words) for (session, sentence), (words, at) in prompts.items() if at
-    }
+    spoken = {f"{session}_{sentence}": "".join(words) for (session, sentence), (words, at) in prompts.items() if at}
     lines, models, tests, targets, wrong = [], [], [], [], []
     for where, line in _records(path, _SPEAKER):
         fields = _fields(line)
         flags = [_FLAGS[flag] for flag in fields["flag"]]
         if len(fields["model"]) != 1 or len(fields["audio"]) != 1 or len(flags) != 4 or sum(flags) != 1:
-            wrong.append(
-                (where, f"'{line[:80]}' is not a prompt, a model, a Part 3 file and four flags with one Y")
-            )
+            wrong.append((where, f"'{line[:80]}' is not a prompt, a model, a Part 3 file and four flags with one Y"))
             continue
         (model,), (test,), kind = fields["model"], fields["audio"], flags.index(True)
         same_speaker, said = model[:4] == test[:4], spoken.get(test[5:])
@@ -132,9 +120,7 @@ def read_trial_list(path: Path, prompts: Prompts, faults: Faults) -> pl.DataFram
             models.append(model)
             tests.append(test)
             targets.append(same_speaker)
-    remedy = (
-        "The flags must be target-correct, target-wrong, impostor-correct, impostor-wrong; restore the list"
-    )
+    remedy = "The flags must be target-correct, target-wrong, impostor-correct, impostor-wrong; restore the list"
     for where, cause in wrong[:_MOST_FAULTS]:
         faults.add(where, cause, remedy)
     if len(wrong) > _MOST_FAULTS:

@@ -26,9 +26,7 @@ _PHONES = {
 }  # fmt: skip
 _NUMBER = {phone: number for number, phone in enumerate(_PHONES)}
 _TABLE = np.array(list(_PHONES.values()))
-_SPELLINGS = {
-    word: [_NUMBER[phone] for phone in spoken[0]] for word, spoken in read_lexicon("english").items()
-}
+_SPELLINGS = {word: [_NUMBER[phone] for phone in spoken[0]] for word, spoken in read_lexicon("english").items()}
 
 
 @dataclass
@@ -51,9 +49,7 @@ class Voice:
         shifts = rng.normal(0, 0.03) + rng.normal(0, 0.02, 6) + rng.normal(0, 0.03, self.resonances.shape)
         pitch, tilt, bandwidth, pace = np.exp(amount * rng.normal(0, [0.12, 0.15, 0.15, 0.08]))
         resonances = self.resonances * np.exp(amount * shifts)
-        return Voice(
-            resonances, self.pitch * pitch, self.tilt * tilt, self.bandwidth * bandwidth, self.pace * pace
-        )
+        return Voice(resonances, self.pitch * pitch, self.tilt * tilt, self.bandwidth * bandwidth, self.pace * pace)
 
 
 def _smoothed(tracks: Array, width: int) -> Array:
@@ -69,40 +65,30 @@ def _spectra(signal: Array) -> Array:
 _WINDOW = np.sin(np.pi * (np.arange(_SIZE) + 0.5) / _SIZE).astype(np.float32)
 
 
-def speak(
-    words: list[str], voice: Voice, rng: np.random.Generator
-) -> tuple[Array, list[tuple[float, float]]]:
+def speak(words: list[str], voice: Voice, rng: np.random.Generator) -> tuple[Array, list[tuple[float, float]]]:
     """Samples of unit variance, and each word's start and end in seconds."""
     phones, lengths, spans = [_NUMBER[""]], [int(rng.integers(15, 35))], []
     for place, word in enumerate(words, 1):
         start, spelling = sum(lengths), _SPELLINGS[word]
         phones += [*spelling, _NUMBER[""]]
-        lengths += (
-            np.rint(_TABLE[spelling, 6] * voice.pace * rng.uniform(0.8, 1.2, len(spelling)))
-            .astype(int)
-            .tolist()
-        )
+        lengths += np.rint(_TABLE[spelling, 6] * voice.pace * rng.uniform(0.8, 1.2, len(spelling))).astype(int).tolist()
         spans.append((start * _HOP / RATE, sum(lengths) * _HOP / RATE))
-        lengths.append(
-            int(rng.integers(15, 35) if place == len(words) else rng.integers(6, 16) * (rng.random() < 0.3))
-        )
+        lengths.append(int(rng.integers(15, 35) if place == len(words) else rng.integers(6, 16) * (rng.random() < 0.3)))
     targets = voice.resonances[phones] * np.exp(rng.normal(0, 0.02, (len(phones), 6)))
     resonances = _smoothed(np.repeat(targets, lengths, axis=0), 5)
     voicing, frication = _smoothed(np.repeat(_TABLE[phones, 3:5], lengths, axis=0), 3).T[:, :, None]
     count = len(resonances)
     tract = np.zeros((count, len(_FREQUENCIES)), np.float32)
-    for formant, width in enumerate(
-        np.float32(voice.bandwidth) * np.array([60, 75, 100, 130, 170], np.float32)
-    ):
+    for formant, width in enumerate(np.float32(voice.bandwidth) * np.array([60, 75, 100, 130, 170], np.float32)):
         tract += 1 / (1 + np.square((_FREQUENCIES - resonances[:, formant, None]) / width))
     tract *= voicing * (1 + _FREQUENCIES / 500) ** np.float32(-voice.tilt) * 4
     hiss = frication / (1 + np.square((_FREQUENCIES - resonances[:, 5:]) / 900))
     melody = np.linspace(0.08, -0.08, count) + _smoothed(rng.normal(0, 0.2, (count, 1)), 25)[:, 0]
     cycles = np.cumsum(np.repeat(voice.pitch * np.exp(melody) / RATE, _HOP))
     pulses = np.diff(np.floor(cycles), prepend=0).astype(np.float32) * np.float32(np.sqrt(RATE / voice.pitch))
-    spectra = _spectra(pulses - pulses.mean()) * tract + _spectra(
-        rng.standard_normal(len(pulses), np.float32)
-    ) * (hiss + tract / 10)
+    spectra = _spectra(pulses - pulses.mean()) * tract + _spectra(rng.standard_normal(len(pulses), np.float32)) * (
+        hiss + tract / 10
+    )
     frames = scipy.fft.irfft(spectra) * _WINDOW
     overlapped = np.pad(frames[:, :_HOP], ((0, 1), (0, 0))) + np.pad(frames[:, _HOP:], ((1, 0), (0, 0)))
     samples = overlapped.ravel()[_HOP // 2 : -_HOP // 2]

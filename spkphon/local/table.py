@@ -44,9 +44,7 @@ def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
             columns = _columns(line.split(separator))
             if set(_REQUIRED) <= set(columns):
                 if twice := [name for name, count in Counter(columns).items() if name and count > 1]:
-                    raise fault(
-                        f"{path}:{number}", f"two columns give the {twice[0]}", "Rename or remove one"
-                    )
+                    raise fault(f"{path}:{number}", f"two columns give the {twice[0]}", "Rename or remove one")
                 return number, separator, columns
     raise fault(f"{path}:1", "no header row names the columns path, speaker and text", "Add one")
 
@@ -80,9 +78,7 @@ def _settle_names(utterances: list[Utterance], source: Source, ids_given: bool) 
         first = spellings.setdefault(utterance.speaker.casefold(), utterance)
         if first.speaker != utterance.speaker:
             cause = f"speaker '{utterance.speaker}' is '{first.speaker}' at {first.where}"
-            source.faults.add(
-                utterance.where, cause, "Spell one speaker one way, and two speakers differently"
-            )
+            source.faults.add(utterance.where, cause, "Spell one speaker one way, and two speakers differently")
         utterance.gender = utterance.gender or genders.get(utterance.speaker, "")
         if uses[utterance.id] > 1 and not ids_given:  # one file name in several folders
             seen[utterance.id] += 1
@@ -97,23 +93,15 @@ def read(source: Source) -> Corpus:
     try:
         for raw in rows:
             where, cells = f"{path}:{header_line + rows.line_num}", [cell.strip() for cell in raw]
-            if (
-                not any(cells)
-                or _columns(cells) == columns
-                or (cells[0].startswith("#") and not any(cells[1:]))
-            ):
+            if not any(cells) or _columns(cells) == columns or (cells[0].startswith("#") and not any(cells[1:])):
                 continue
             if any(cells[len(columns) :]):
-                source.faults.add(
-                    where, "more cells than the header has", f"Quote text that holds '{separator}'"
-                )
+                source.faults.add(where, "more cells than the header has", f"Quote text that holds '{separator}'")
                 continue
             row = dict(zip(columns, cells + [""] * len(columns)))
             if utterance := source.faults.attempt(_utterance, row, where, path.parent):
                 utterances.append(utterance)
     except csv.Error as error:
-        raise fault(
-            f"{path}:{header_line + rows.line_num}", str(error), "Check for an unclosed quote"
-        ) from None
+        raise fault(f"{path}:{header_line + rows.line_num}", str(error), "Check for an unclosed quote") from None
     _settle_names(utterances, source, "id" in columns)
     return Corpus(utterances, sources=[path])

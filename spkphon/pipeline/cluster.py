@@ -98,13 +98,9 @@ def cluster_workers(where: str, settings: Cluster, logs: Path) -> Iterator[Worke
                 cluster = stack.enter_context(queue_cluster(where, settings, logs, secrets))
                 cluster.scale(jobs=settings.jobs)
                 cluster.sync(cluster._correct_state)  # so that a job that the queue refuses is an error now
-            client = stack.enter_context(
-                distributed.Client(cluster if where in QUEUES else where, timeout=10)
-            )
+            client = stack.enter_context(distributed.Client(cluster if where in QUEUES else where, timeout=10))
         except (OSError, ValueError, RuntimeError, TypeError) as error:
-            raise SpkphonError(
-                f"--cmd {where}: {error}. Check it, and the settings in conf/cluster.yaml."
-            ) from None
+            raise SpkphonError(f"--cmd {where}: {error}. Check it, and the settings in conf/cluster.yaml.") from None
 
         def submitter(task: Callable[[Any], Any]) -> Callable[[Any], Pending]:
             # The scheduler holds the task's model once, and can send it again if a worker dies.

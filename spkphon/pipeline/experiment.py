@@ -36,13 +36,15 @@ class Experiment:
         if not self._sources.exists():
             return None
         corpus = corpus_output(self.config, signature(read_json(self._sources)))
-        return corpus if self.store.has(corpus) else None
+        if not self.store.has(corpus):
+            self.results.withdraw_all_but({})
+            return None
+        return corpus
 
     @cached_property
     def corpus(self) -> Output:
         if corpus := self._present_corpus():
             return corpus
-        self.results.withdraw_all_but({})
         raise self._stale(corpus_output(self.config))
 
     @cached_property
@@ -60,7 +62,7 @@ class Experiment:
         stage, of = self.stage_of[output.step], f" for '{output.system}'" if output.system else ""
         return SpkphonError(
             f"stage {stage} has made no {output.kind}{of} with these settings and this data: it is missing or stale."
-            f" Run again with --stage {stage}."
+            f" Give the options of the earlier run, or run again with --stage {stage}."
         )
 
     def require_stages_before(self, stage: int) -> None:
@@ -88,7 +90,6 @@ class Experiment:
         else:
             from spkphon.stages.corpus import make
 
-            self.results.withdraw_all_but({})
             started = time.perf_counter()
             with self.store.draft() as draft:
                 self.corpus, sources, facts = make(
@@ -109,9 +110,7 @@ class Experiment:
             label, started = f"{kind} for {output.system}", time.perf_counter()
             log.info("%s", label)
             with self.store.draft() as draft:
-                job = Job(
-                    output, draft, self.index, self.store, replace(self.workers, label=label), self.times
-                )
+                job = Job(output, draft, self.index, self.store, replace(self.workers, label=label), self.times)
                 # Imported only now, so that a run with nothing to do loads no numerical library.
                 storage.save(draft / VALUE, importlib.import_module(f"spkphon.stages.{kind}").make(job))
                 self._keep(output, draft, job.facts, started)

@@ -17,11 +17,11 @@ from spkphon.hashing import digest
 KINDS = {
     "demo": ("prepare_data", "local/demo.py local/synthesiser.py features/augment.py"),
     "corpus": ("prepare_data", "data local features/augment.py stages/corpus.py"),
-    "features": ("make_features", "features data/audio.py data/takes.py stages/features.py"),
+    "features": ("make_features", "features data/audio.py data/takes.py stages/speech.py stages/features.py"),
     "aligner": ("train_aligner", "gmm align stages/aligner.py"),
     "alignment": ("align", "stages/alignment.py"),
     "segmentation": ("align", "gmm align stages/segmentation.py"),
-    "ubm": ("train_ubm", "speaker/background.py stages/speech.py stages/ubm.py"),
+    "ubm": ("train_ubm", "speaker/background.py stages/ubm.py"),
     "extractor": ("train_extractor", "speaker stages/extractor.py"),
     "vectors": ("extract_vectors", "data/external.py stages/vectors.py"),
     "backend": ("train_backend", "backend stages/backend.py"),
@@ -36,9 +36,7 @@ KINDS = {
 @cache
 def _code_digest(kind: str) -> str:
     places = [Path(__file__).parents[1] / name for name in KINDS[kind][1].split()]
-    files = [
-        file for place in places for file in ([place] if place.is_file() else sorted(place.glob("[!.]*.*")))
-    ]
+    files = [file for place in places for file in ([place] if place.is_file() else sorted(place.glob("[!.]*.*")))]
     return digest([file.read_text(encoding="utf-8") for file in files])
 
 
@@ -176,9 +174,7 @@ class Plan:
         tested = {"unit": extractor.unit, "gender": gender, "trials": gender and self.index.trials_key}
         if extractor.kind == "external":
             scp = Path(str(extractor.scp))
-            vectors = self._add(
-                "vectors", tested | {"scp": str(scp), "files": signature(archives_of(scp))}, **speech
-            )
+            vectors = self._add("vectors", tested | {"scp": str(scp), "files": signature(archives_of(scp))}, **speech)
             return self._add("backend", settings | _only(system.ubm, "per_digit"), vectors=vectors, **speech)
         ubm = self._add("ubm", training | system.ubm.model_dump(), **speech)
         if extractor.kind == "frames":
@@ -205,9 +201,7 @@ class Plan:
             "sets": self._scored(system),
             "trials": self.index.trials_key,
         }
-        return self._add(
-            "scores", settings, **{gender or "all": self._backend(system, gender) for gender in genders}
-        )
+        return self._add("scores", settings, **{gender or "all": self._backend(system, gender) for gender in genders})
 
     def _calibration(self, name: str) -> Output:
         parts = {f"part {place}": self._scores(part) for place, part in enumerate(self.config.parts(name))}

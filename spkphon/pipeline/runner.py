@@ -2,9 +2,11 @@
 
 import argparse
 import logging
+import os
 import runpy
 import signal
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -12,7 +14,7 @@ from pathlib import Path
 
 from spkphon.config.load import load_config
 from spkphon.config.schema import Config
-from spkphon.errors import SpkphonError, exit_code
+from spkphon.errors import EXIT_INTERRUPTED, SpkphonError, exit_code
 from spkphon.pipeline.experiment import Experiment
 from spkphon.pipeline.folder import claimed, result_name
 from spkphon.pipeline.usage import measured
@@ -51,9 +53,7 @@ def _workers(options: argparse.Namespace, config: Config, logs: Path) -> Abstrac
     try:
         from spkphon.pipeline.cluster import cluster_workers
     except ImportError:
-        raise SpkphonError(
-            "--cmd needs Dask. In the checkout, run: .venv/bin/pip install -e '.[cluster]'"
-        ) from None
+        raise SpkphonError("--cmd needs Dask. In the checkout, run: .venv/bin/pip install -e '.[cluster]'") from None
     return cluster_workers(options.cmd, config.cluster, logs / "cluster")
 
 
@@ -110,6 +110,14 @@ def run(arguments: list[str]) -> None:
         print(f"Results: {folders.results}")
 
 
+def _end_with_parent(parent: int) -> None:
+    """If run.sh is killed outright, do not go on unseen and keep the experiment locked."""
+    while os.getppid() == parent:
+        time.sleep(0.1)
+    os._exit(EXIT_INTERRUPTED)
+
+
 if __name__ == "__main__":
+    threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(exit_code(lambda: run(sys.argv[1:])))

@@ -37,6 +37,4 @@ def measured(experiment: Experiment, step: str) -> Iterator[None]:
             "disk_mb": sum(path.stat().st_size for path in files) >> 20,
         }
         write_json(file, usage)
-        write_json(
-            file.with_name("times.json"), {name: figures["seconds"] for name, figures in usage.items()}
-        )
+        write_json(file.with_name("times.json"), {name: figures["seconds"] for name, figures in usage.items()})

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from typing import Any, Protocol
 
@@ -64,6 +63,6 @@ def available_cores() -> int:
 def local_workers(jobs: int) -> Iterator[Workers]:
     pool = ThreadPoolExecutor(jobs)
     try:
-        yield Workers(lambda task: partial(pool.submit, task), 2 * jobs, jobs)
+        yield Workers(lambda task: lambda shard: pool.submit(task, shard), 2 * jobs, jobs)
     finally:
         pool.shutdown(cancel_futures=True)

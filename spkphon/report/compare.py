@@ -16,9 +16,7 @@ SCORED_TRIALS = "scored_trials.npz"
 
 def _systems(choice: str, all_systems: bool) -> tuple[list[tuple[str, str, Results]], bool]:
     """The label, name and results of each system that EXP or EXP:SYSTEM means, and whether they are synthetic."""
-    folder, _, system = (
-        (choice, "", "") if Path(choice).exists() or ":" not in choice else choice.rpartition(":")
-    )
+    folder, _, system = (choice, "", "") if Path(choice).exists() or ":" not in choice else choice.rpartition(":")
     if not (file := Path(folder, "report", SCORED_TRIALS)).is_file():
         raise fault(folder, "holds no finished report", "Run the experiment through stage 9")
     stored = storage.load(file)
@@ -41,9 +39,7 @@ def compare(choices: list[str], all_systems: bool, folder: Path) -> str:
     tables, panels = [], {}
     for name in dict.fromkeys(name for _, _, results in systems for name in results.facts):
         measured = [
-            (label, r.facts[name].key, f)
-            for label, system, r in systems
-            if (f := r.figures(system, Selection(name)))
+            (label, r.facts[name].key, f) for label, system, r in systems if (f := r.figures(system, Selection(name)))
         ]
         rows = []
         for label, key, figures in measured:
@@ -56,17 +52,13 @@ def compare(choices: list[str], all_systems: bool, folder: Path) -> str:
                 else ["other trials", ""]
             )
             rows.append([label, *(cells.with_interval(metric, figures) for metric in METRICS), *paired])
-        tables.append(
-            Table(name, ["System", *METRICS.values(), "EER minus the first's", "p"], rows, cells.INTERVALS)
-        )
+        tables.append(Table(name, ["System", *METRICS.values(), "EER minus the first's", "p"], rows, cells.INTERVALS))
         if name in ("dev", "eval") and rows:
             panels[name] = {
                 label: roc(*t) for label, system, r in systems if (t := r.selected(system, Selection(name)))
             }
     if not panels:
-        raise fault(
-            choices[0], "has no error rates to compare", "Give experiments with target and nontarget trials"
-        )
+        raise fault(choices[0], "has no error rates to compare", "Give experiments with target and nontarget trials")
     if (folder / SCORED_TRIALS).exists():
         raise fault(folder, "holds an experiment's own report", "Choose another --out")
     folder.mkdir(parents=True, exist_ok=True)

@@ -40,7 +40,5 @@ class Context:
         found = {system: self.results.selected(system, selection) for system in systems}
         titles = [self.title(system) for system in found]
         return {
-            (t if titles.count(t) == 1 else s): roc(*trials)
-            for t, (s, trials) in zip(titles, found.items())
-            if trials
+            (t if titles.count(t) == 1 else s): roc(*trials) for t, (s, trials) in zip(titles, found.items()) if trials
         }

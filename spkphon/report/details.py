@@ -23,18 +23,14 @@ def _by_digit(context: Context) -> Table:
     vocabulary, rows = context.index.vocabulary, []
     for system in context.config.parts(context.config.primary):
         if rates := context.facts[system][1].get("eer_by_word", {}).get(context.main_set):
-            rows.append(
-                [system, *(f"{rates[word]:.1f}" if word in rates else cells.ABSENT for word in vocabulary)]
-            )
+            rows.append([system, *(f"{rates[word]:.1f}" if word in rates else cells.ABSENT for word in vocabulary)])
     return Table("EER (%) by digit", ["System", *vocabulary], rows, "Each test digit is scored alone.")
 
 
 def _by_length(context: Context) -> Table:
     rows = []
     for words in np.unique(context.results.facts[context.main_set].words).tolist():
-        if figures := context.results.figures(
-            context.config.primary, Selection(context.main_set, words=words)
-        ):
+        if figures := context.results.figures(context.config.primary, Selection(context.main_set, words=words)):
             rows.append(
                 [
                     str(words),
@@ -109,9 +105,7 @@ def floored(context: Context) -> Section:
             pairs = [f"{trials.models[trials.model[t]]} {context.index.ids[trials.test[t]]}" for t in hit]
             lines += [f"{system} {name} {pair}" for pair in pairs]
             rows += (
-                [[system, name, f"{len(hit):,}", str(trials.target[hit].sum()), "; ".join(pairs[:3])]]
-                if pairs
-                else []
+                [[system, name, f"{len(hit):,}", str(trials.target[hit].sum()), "; ".join(pairs[:3])]] if pairs else []
             )
     write_lines(context.folder / "floored.txt", lines)
     note = f"They had no usable digit, score {FLOOR:.0f} and count as rejections. floored.txt lists them all."
@@ -160,13 +154,9 @@ def alignments(context: Context, facts: dict[str, Any], cuts: Cuts) -> Section:
         header,
         [[n, f"{f['digits']:,}", *(f"{f[key]:.1f}" for key in keys)] for n, f in compared.items()],
     )
-    lines = [
-        f"Doubtful transcript (all are in ali/suspects.txt): {line}" for line in facts["suspects"][:_SHOWN]
-    ]
+    lines = [f"Doubtful transcript (all are in ali/suspects.txt): {line}" for line in facts["suspects"][:_SHOWN]]
     if unaligned := facts["unaligned"]:
-        lines.append(
-            f"{plural(len(unaligned), 'recording')} could not be aligned: {', '.join(unaligned[:20])}."
-        )
+        lines.append(f"{plural(len(unaligned), 'recording')} could not be aligned: {', '.join(unaligned[:20])}.")
     rows = list(dict.fromkeys(cuts.utterance[np.argsort(cuts.confidence, kind="stable")[:300]].tolist()))[
         :_SPECTROGRAMS
     ]
@@ -178,5 +168,5 @@ def alignments(context: Context, facts: dict[str, Any], cuts: Cuts) -> Section:
         for row, own in ((row, cuts[cuts.utterance == row]) for row in rows)
     ]
     plots.spectrograms(shown, context.folder / "alignments.png", context.stamp)
-    caption = f"The least confident alignments, with each digit's confidence. From the top: {', '.join(index.ids[rows])}."
+    caption = f"The least confident alignments, from the top: {', '.join(index.ids[rows])}."
     return Section("Alignment", lines, [rates, boundaries], [Picture("alignments.png", caption)])

@@ -27,13 +27,8 @@ def _source(context: Context, system: str, channel: str, condition: str) -> str 
     return next(found, None)
 
 
-def _by_gender(
-    context: Context, system: str, name: str, channel: str, condition: str
-) -> list[Figures | None]:
-    return [
-        context.results.figures(system, Selection(name, g, channel, condition))
-        for g in context.results.genders
-    ]
+def _by_gender(context: Context, system: str, name: str, channel: str, condition: str) -> list[Figures | None]:
+    return [context.results.figures(system, Selection(name, g, channel, condition)) for g in context.results.genders]
 
 
 def _cell(context: Context, system: str, channel: str, condition: str) -> tuple[str, str]:
@@ -42,9 +37,7 @@ def _cell(context: Context, system: str, channel: str, condition: str) -> tuple[
     if not (name := _source(context, system, channel, condition)):
         return "no such trials", ""
     figures = _by_gender(context, system, name, channel, condition)
-    return cells.values("eer", figures) + (" (derived)" if name != "eval" else ""), cells.spans(
-        "eer", figures
-    )
+    return cells.values("eer", figures) + (" (derived)" if name != "eval" else ""), cells.spans("eer", figures)
 
 
 def _gains(context: Context, channels: list[str]) -> Table:
@@ -52,10 +45,7 @@ def _gains(context: Context, channels: list[str]) -> Table:
     for system in "state-map", "state-jfa":
         for channel in channels:
             if name := _source(context, f"{system}-zt", channel, "prompted"):
-                both = (
-                    _by_gender(context, f"{which}-zt", name, channel, "prompted")
-                    for which in (system, "gmm-map")
-                )
+                both = (_by_gender(context, f"{which}-zt", name, channel, "prompted") for which in (system, "gmm-map"))
                 for gender, ours, baseline in zip(context.results.genders, *both):
                     if ours and baseline:
                         base = baseline.values["eer"]
@@ -69,7 +59,7 @@ def _gains(context: Context, channels: list[str]) -> Table:
                                 *cells.difference(ours, baseline),
                             ]
                         )
-    note = "Text-prompted, ZT-norm, one prompt a trial. The paper quotes 44% for JFA: matched, men, two prompts averaged."
+    note = "Text-prompted, ZT-norm, one prompt a trial. Quoted: 44% for JFA (matched, men, two prompts averaged)."
     header = ["System", "Channel", "Gender", "Relative gain", "EER difference", "p"]
     return Table("The gain over the GMM baseline", header, rows, note)
 

@@ -79,9 +79,7 @@ def error_rates(context: Context) -> Section:
     results, primary = context.results, context.config.primary
     header = ["System", "Gender", "Target", "Nontarget", *METRICS.values()]
     tables = {
-        name: Table(
-            f"Trials of {name}".replace("pooled", "dev and eval, pooled"), header, [], cells.INTERVALS
-        )
+        name: Table(f"Trials of {name}".replace("pooled", "dev and eval, pooled"), header, [], cells.INTERVALS)
         for name in results.facts
     }
     versus = Table(
@@ -104,8 +102,7 @@ def error_rates(context: Context) -> Section:
     plots.det(panels, context.folder / "det.png", context.stamp)
     fusions = [name for name, system in context.config.systems.items() if system.fusion.systems]
     lines = [
-        f"The weights of {name} were trained on dev, so its dev figures are a little optimistic."
-        for name in fusions
+        f"The weights of {name} were trained on dev, so its dev figures are a little optimistic." for name in fusions
     ]
     return Section(
         "Error rates",
@@ -117,13 +114,13 @@ def error_rates(context: Context) -> Section:
 
 def _thresholds(context: Context, system: str) -> Iterator[list[str]]:
     dev, held_out = (context.results.selected(system, Selection(name)) for name in ("dev", "eval"))
-    impostors = dev[0][~dev[1] & (dev[0] > FLOOR)] if dev else []
+    impostors = dev[0][~dev[1] & (dev[0] > FLOOR)] if dev else np.zeros(0)
     for rate in context.config.report.false_accept_rates if dev else []:
         row = [system, f"{100 * rate:g}"]
         if not supports(rate, len(impostors)):
             yield [*row, f"refused: {len(impostors):,} nontarget dev trials are too few", "", ""]
             continue
-        threshold, errors = threshold_at(rate, np.asarray(impostors)), [cells.ABSENT] * 2
+        threshold, errors = threshold_at(rate, impostors), [cells.ABSENT] * 2
         if held_out:
             accepted, target = held_out[0] >= threshold, held_out[1]
             errors = [f"{100 * accepted[~target].mean():.2f}", f"{100 * (1 - accepted[target].mean()):.2f}"]
@@ -179,24 +176,15 @@ def settings(context: Context) -> Section:
     for name, system in context.config.systems.items():
         facts = context.facts[name]
         if system.fusion.systems:
-            weights = ", ".join(
-                f"{w:.2f} x {part}" for w, part in zip(facts[0]["weights"], system.fusion.systems)
-            )
+            weights = ", ".join(f"{w:.2f} x {part}" for w, part in zip(facts[0]["weights"], system.fusion.systems))
             rows.append([name, f"fusion: {weights}", ""])
             continue
-        sizes = dict.fromkeys(
-            f"{key} {size}" for own in reversed(facts) for key, size in own.get("sizes", {}).items()
-        )
+        sizes = dict.fromkeys(f"{key} {size}" for own in reversed(facts) for key, size in own.get("sizes", {}).items())
         rows.append([name, ", ".join(_changes(system.model_dump(), paper)) or "none", ", ".join(sizes)])
     lines = [
-        f"{name}: {note}"
-        for name, facts in context.facts.items()
-        for own in facts
-        for note in own.get("notes", [])
+        f"{name}: {note}" for name, facts in context.facts.items() for own in facts for note in own.get("notes", [])
     ]
     if context.index.gender_names and any(s.normalisation.by_gender for s in context.config.systems.values()):
-        lines.append(
-            "Yao et al. do not give the cohort's gender; the trial's is used (normalisation.by_gender)."
-        )
+        lines.append("Yao et al. do not give the cohort's gender; the trial's is used (normalisation.by_gender).")
     header = ["System", "Departures from the final system of Yao et al.", "Sizes trained"]
     return Section("Settings", list(dict.fromkeys(lines)), [Table("Systems", header, rows)])

@@ -22,14 +22,8 @@ def write_pages(folder: Path, title: str, banner: str, sections: list[Section], 
         folder / "tables.tex",
         "\n".join(table.latex(banner) for section in sections for table in section.tables),
     )
-    page = jinja2.Template(
-        read_text(Path(__file__).with_name("page.html")), autoescape=True, trim_blocks=True
-    )
-    encoded = {
-        p.file: base64.b64encode((folder / p.file).read_bytes()).decode()
-        for s in sections
-        for p in s.pictures
-    }
+    page = jinja2.Template(read_text(Path(__file__).with_name("page.html")), autoescape=True, trim_blocks=True)
+    encoded = {p.file: base64.b64encode((folder / p.file).read_bytes()).decode() for s in sections for p in s.pictures}
     write_text(
         folder / "index.html",
         page.render(title=title, banner=banner, sections=sections, encoded=encoded, config=config),

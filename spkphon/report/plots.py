@@ -69,9 +69,7 @@ def scores_and_calibration(scores: Array, target: Array, calibrated: bool, path:
     figure, axes = _panels(1 + calibrated)
     edges = np.histogram_bin_edges(scores, 50)
     for label, kind in ("nontarget", ~target), ("target", target):
-        axes[0].stairs(
-            np.histogram(scores[kind], edges, density=True)[0], edges, fill=True, alpha=0.55, label=label
-        )
+        axes[0].stairs(np.histogram(scores[kind], edges, density=True)[0], edges, fill=True, alpha=0.55, label=label)
     axes[0].set(
         title="Score distributions",
         xlabel="Log-likelihood ratio" if calibrated else "Score",
@@ -88,13 +86,9 @@ def scores_and_calibration(scores: Array, target: Array, calibrated: bool, path:
             1 - np.searchsorted(others, thresholds) / len(others),
         )
         best, priors = roc(scores, target), 1 / (1 + np.exp(thresholds))
-        axes[1].plot(
-            -thresholds, [rates.costs(prior)[place] for place, prior in enumerate(priors)], label="actual"
-        )
+        axes[1].plot(-thresholds, [rates.costs(prior)[place] for place, prior in enumerate(priors)], label="actual")
         axes[1].plot(-thresholds, [best.costs(prior).min() for prior in priors], "--", label="minimum")
-        axes[1].set(
-            title="Calibration", xlabel="Prior log odds of a target", ylabel="Normalised DCF", ylim=(0, 1.2)
-        )
+        axes[1].set(title="Calibration", xlabel="Prior log odds of a target", ylabel="Normalised DCF", ylim=(0, 1.2))
         axes[1].legend(loc="upper center")
     _save(figure, path, stamp)
 
@@ -130,9 +124,7 @@ def spectrograms(utterances: Sequence[tuple[Array, int, Sequence[Spoken]]], path
             linewidth=1,
         )
         for word, start, end, confidence in digits:
-            panel.text(
-                (start + end) / 2, extent[3] * 1.03, f"{word} ({confidence:.2f})", ha="center", fontsize=7
-            )
+            panel.text((start + end) / 2, extent[3] * 1.03, f"{word} ({confidence:.2f})", ha="center", fontsize=7)
         panel.set_ylabel("kHz")
     panel.set_xlabel("Seconds")
     _save(figure, path, stamp)

@@ -19,8 +19,7 @@ def _speakers(context: Context) -> Table:
     index, rows = context.index, []
     for name in index.set_names:
         counts = [
-            len(np.unique(index.speakers[(index.sets == name) & (index.genders == g)]))
-            for g in context.results.genders
+            len(np.unique(index.speakers[(index.sets == name) & (index.genders == g)])) for g in context.results.genders
         ]
         rows.append([name, "/".join(map(str, counts)), _PAPER["speakers"][name]])
     return Table("Table 1: speakers", ["Subset", "Ours", "RSR2015 (quoted)"], rows)
@@ -35,9 +34,7 @@ def _trials(context: Context) -> Table:
             if quoted:
                 compared = ["{:,} / {:,}".format(*quoted), "{:+,} / {:+,}".format(*np.subtract(ours, quoted))]
             rows.append([name, GENDER_WORDS[gender], f"{ours[0]:,}", f"{ours[1]:,}", *compared])
-    return Table(
-        "Table 2: trials", ["Subset", "Gender", "Target", "Nontarget", "RSR2015 (quoted)", "Difference"], rows
-    )
+    return Table("Table 2: trials", ["Subset", "Gender", "Target", "Nontarget", "RSR2015 (quoted)", "Difference"], rows)
 
 
 def _system_rows(context: Context, name: str, system: str) -> list[list[str]]:
@@ -89,10 +86,7 @@ def section(context: Context) -> Section:
     tables = [_speakers(context), _trials(context)]
     for title, sets in _PAPER["tables"].items():
         rows = [
-            row
-            for name, systems in sets.items()
-            for system in systems
-            for row in _system_rows(context, name, system)
+            row for name, systems in sets.items() for system in systems for row in _system_rows(context, name, system)
         ]
         tables.append(Table(title, ["Subset", "System", "", *METRICS.values()], rows, note))
     pictures = []
@@ -104,8 +98,6 @@ def section(context: Context) -> Section:
     lines = (
         []
         if context.index.published_counts and not context.index.synthetic
-        else [
-            "This corpus is not RSR2015, so a difference from a quoted figure compares corpora, not implementations."
-        ]
+        else ["This corpus is not RSR2015, so a difference from a quoted figure compares corpora, not implementations."]
     )
     return Section("Yao et al. (2019)", lines, [*tables, _claims(context)], pictures)

@@ -46,9 +46,7 @@ class Background:
 
     def scales(self, words: Array) -> Array:
         """The square roots of the weights, (takes, components), which scale a supervector."""
-        return np.sqrt(self.gmm.weights.reshape(self.words, -1) / self.states, dtype=np.float32)[
-            self.model_of(words)
-        ]
+        return np.sqrt(self.gmm.weights.reshape(self.words, -1) / self.states, dtype=np.float32)[self.model_of(words)]
 
     @cached_property
     def _chain(self) -> Search:
@@ -81,15 +79,11 @@ class Background:
             posteriors = self.gmm.posteriors(expanded(takes.values[rows]), state)[0]
             kept = np.flatnonzero(posteriors > self.min_posterior)
             (component, frame), weights = np.divmod(kept, len(rows)), posteriors.ravel()[kept]
-            parts.append(
-                (state * size + component, rows[frame], weights / np.bincount(frame, weights)[frame])
-            )
+            parts.append((state * size + component, rows[frame], weights / np.bincount(frame, weights)[frame]))
         gaussians, frames, weights = map(np.concatenate, zip(*parts))
         keys = gaussians % self.components * count + takes.by_row(owners)[frames]
         entries, first, entry_of = np.unique(keys, return_index=True, return_inverse=True)
-        shares = csr_array(
-            (weights.astype(np.float32), (entry_of, frames)), (len(entries), len(takes.values))
-        )
+        shares = csr_array((weights.astype(np.float32), (entry_of, frames)), (len(entries), len(takes.values)))
         counts, sums = shares.sum(axis=1), shares @ takes.values
         means, precisions = self._whitening
         sums -= counts[:, None] * means[gaussians[first]]
@@ -100,9 +94,9 @@ class Background:
     @cached_property
     def _whitening(self) -> tuple[Array, Array]:
         shape = -1, self.gmm.means.shape[2]
-        return self.gmm.means.reshape(shape).astype(np.float32), (self.gmm.variances**-0.5).reshape(
-            shape
-        ).astype(np.float32)
+        return self.gmm.means.reshape(shape).astype(np.float32), (self.gmm.variances**-0.5).reshape(shape).astype(
+            np.float32
+        )
 
 
 def _moments(background: Background, load: Loader) -> tuple[Array, Array]:

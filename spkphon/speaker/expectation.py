@@ -93,9 +93,5 @@ def approximate(subspace: Subspace, load: Shard) -> Moments:
 def power_step(subspace: Subspace, load: Shard) -> tuple[Array, Array]:
     """The subspace times the scatter of count-normalised statistics; and the numbers of takes and frames."""
     statistics = load()
-    normalised = replace(
-        statistics, sums=statistics.sums / np.sqrt(statistics.counts + _PCA_RELEVANCE)[:, None]
-    )
-    return _cross(normalised, subspace.project(normalised)), np.array(
-        [statistics.takes, statistics.counts.sum()]
-    )
+    normalised = replace(statistics, sums=statistics.sums / np.sqrt(statistics.counts + _PCA_RELEVANCE)[:, None])
+    return _cross(normalised, subspace.project(normalised)), np.array([statistics.takes, statistics.counts.sum()])

@@ -76,9 +76,7 @@ def train_subspace(
     The fast method makes as many passes over the data: two of PCA, then approximate E-steps whose M-steps
     overshoot, since EM moves slowly in a steady direction, and last one exact iteration.
     """
-    subspace = Subspace(
-        seeded("subspace").standard_normal(shape, np.float32) * np.float32(0.5 / shape[2] ** 0.5)
-    )
+    subspace = Subspace(seeded("subspace").standard_normal(shape, np.float32) * np.float32(0.5 / shape[2] ** 0.5))
     first = min(_PCA_PASSES, iterations - 1) if fast else 0
     for _ in range(first):
         subspace = _pca_pass(subspace, shards, mapper)
@@ -89,7 +87,5 @@ def train_subspace(
         if not rough:
             objectives.append(float(moments.totals[2] / moments.totals[1]))
             log.debug("iteration %d: objective %.4f a frame", iteration + 1, objectives[-1])
-        subspace, uncertainty = _maximised(
-            subspace, moments, _OVERSHOOT if rough and iteration > first else 1, here
-        )
+        subspace, uncertainty = _maximised(subspace, moments, _OVERSHOOT if rough and iteration > first else 1, here)
     return Trained(subspace, uncertainty, objectives)

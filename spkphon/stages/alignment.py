@@ -61,9 +61,7 @@ def _write_lists(job: Job, cuts: Cuts, features: ArchivedTakes, shift: float) ->
             sorted(f"{k} {u} {a:.3f} {b:.3f}" for k, u, a, b in spans),
         )
         rows = zip(whole.scp_lines(keys, MATRIX_HEADER_BYTES), first.tolist(), (first + lengths - 1).tolist())
-        write_lines(
-            job.folder / PUBLIC / f"{name}.feats.scp", sorted(f"{line}[{a}:{b}]" for line, a, b in rows)
-        )
+        write_lines(job.folder / PUBLIC / f"{name}.feats.scp", sorted(f"{line}[{a}:{b}]" for line, a, b in rows))
 
 
 def make(job: Job) -> dict[str, Any]:
@@ -71,9 +69,7 @@ def make(job: Job) -> dict[str, Any]:
     aligner: Aligner = job.load("aligner")
     features: ArchivedTakes = job.load("features")
     hearings = each_utterance(job, features, aligner.hear)
-    errors = np.array(
-        [word_errors(words, hearing.heard) for words, hearing in zip(index.transcripts, hearings)]
-    )
+    errors = np.array([word_errors(words, hearing.heard) for words, hearing in zip(index.transcripts, hearings)])
     mismatch = np.array([hearing.mismatch for hearing in hearings])
     worst_first = np.argsort(-mismatch, kind="stable")[: np.sum(mismatch > _SUSPECT_MISMATCH)]
     suspects = [_suspect(index, row, hearings[row]) for row in worst_first]
@@ -81,17 +77,11 @@ def make(job: Job) -> dict[str, Any]:
     write_lines(job.folder / PUBLIC / "suspects.txt", suspects)
     job.facts["suspects"] = suspects[:20]
     if suspects:
-        log.info(
-            "%s in ali/suspects.txt, such as %s", plural(len(suspects), "doubtful transcript"), suspects[0]
-        )
+        log.info("%s in ali/suspects.txt, such as %s", plural(len(suspects), "doubtful transcript"), suspects[0])
     cuts = numbered([hearing.cuts for hearing in hearings])
     job.facts["unaligned"] = [str(name) for name, hearing in zip(index.ids, hearings) if hearing.cuts is None]
     _write_lists(job, cuts, features, aligner.frontend.shift)
     if index.true_boundaries:
-        job.facts["truth"] = agreement(
-            cuts, read_ctm(Path(index.true_boundaries), index.ids, index.vocabulary)
-        )
-        log.info(
-            "mean boundary error against the truth: %.1f ms", job.facts["truth"]["mean_boundary_error_ms"]
-        )
+        job.facts["truth"] = agreement(cuts, read_ctm(Path(index.true_boundaries), index.ids, index.vocabulary))
+        log.info("mean boundary error against the truth: %.1f ms", job.facts["truth"]["mean_boundary_error_ms"])
     return {"cuts": cuts}

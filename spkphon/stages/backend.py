@@ -33,7 +33,7 @@ def _centres(job: Job, vectors: ArchivedTakes, words: int) -> Array:
         sums.sum(axis=0) / len(vectors),
     )
     own = (counts > 0) & (job["digit_means"] or job["per_digit"])
-    return np.where(own, sums / np.maximum(counts, 1), overall).astype(np.float32)
+    return np.asarray(np.where(own, sums / np.maximum(counts, 1), overall), np.float32)
 
 
 def _trainer(job: Job, dimension: int, classes: int) -> Trainer:
@@ -42,12 +42,8 @@ def _trainer(job: Job, dimension: int, classes: int) -> Trainer:
     # Shrinkage gives the between-class covariance full rank, however few the classes.
     supported = dimension if job["shrinkage"] else min(dimension, classes - 1)
     if job["kind"] == "lda":
-        return partial(
-            train_lda, dimension=job.size("lda_dim", job["lda_dim"], supported), shrinkage=job["shrinkage"]
-        )
-    return partial(
-        train_plda, rank=job.size("plda_rank", job["plda_rank"], supported), shrinkage=job["shrinkage"]
-    )
+        return partial(train_lda, dimension=job.size("lda_dim", job["lda_dim"], supported), shrinkage=job["shrinkage"])
+    return partial(train_plda, rank=job.size("plda_rank", job["plda_rank"], supported), shrinkage=job["shrinkage"])
 
 
 def _train(trainer: Trainer, centres: Array, shard: tuple[ArchivedTakes, Array]) -> Backend:
@@ -79,13 +75,9 @@ def _svm_scorer(job: Job, vectors: ArchivedTakes, speakers: Array, words: int) -
             impostors.append(phrases[np.sort(seeded(speaker).permutation(len(phrases))[:share])])
             owners += [speaker] * len(impostors[-1])
     if len(impostors) < 2:
-        raise SpkphonError(
-            f"'{job.output.system}' needs 2 training speakers who say every word. Add speakers to bkg."
-        )
+        raise SpkphonError(f"'{job.output.system}' needs 2 training speakers who say every word. Add speakers to bkg.")
     nap = job["nap"] and job.size("nap_dim", job["nap"], (len(owners) - len(impostors)) // 2)
-    return SvmScorer(
-        np.concatenate(impostors), np.array(owners), np.ones(len(owners), bool), nap, job["svm_cost"], "none"
-    )
+    return SvmScorer(np.concatenate(impostors), np.array(owners), np.ones(len(owners), bool), nap, job["svm_cost"])
 
 
 def make(job: Job) -> Scorer:

@@ -27,9 +27,7 @@ def _demo(config: Config, draft: Path, store: Store, mapper: Mapper) -> Path:
     return store.path(demo)
 
 
-def make(
-    config: Config, draft: Path, store: Store, mapper: Mapper
-) -> tuple[Output, list[str], dict[str, object]]:
+def make(config: Config, draft: Path, store: Store, mapper: Mapper) -> tuple[Output, list[str], dict[str, object]]:
     """Returns the output, which is named after the files that were read; those files; and its facts."""
     given = config.corpus.path
     path = _demo(config, draft, store, mapper) if given == "demo" else Path(given) if given else None

@@ -60,9 +60,7 @@ def _train(
 ) -> Trained:
     mapper, here = (workers, workers.here) if workers else (in_series, in_series)
     turn = examples.owners % shard_count(examples.takes.lengths.sum(), _FRAMES_PER_SHARD)
-    shards = list(
-        mapper(partial(_spill, background), [examples.part(rows, number) for number, rows in groups(turn)])
-    )
+    shards = list(mapper(partial(_spill, background), [examples.part(rows, number) for number, rows in groups(turn)]))
     shape = background.components, examples.takes.dimension, rank
     return train_subspace(shards, shape, iterations, fast, mapper, here)
 
@@ -73,13 +71,7 @@ def make(job: Job) -> Extractor:
         return SupervectorExtractor(background, job["relevance"])
     speech, speakers = training_part(job, cut_speech(job))
     eigenvoices, owners = job["kind"] == "eigenvoice", speech.cuts.utterance
-    owners = (
-        speakers[owners]
-        if eigenvoices
-        else owners
-        if job["train_on"] == "utterance"
-        else np.arange(len(speech))
-    )
+    owners = speakers[owners] if eigenvoices else owners if job["train_on"] == "utterance" else np.arange(len(speech))
     scratch = job.folder / "statistics"
     scratch.mkdir()
     everything = _Examples(speech, owners, scratch / "word.npz")
@@ -100,16 +92,12 @@ def make(job: Job) -> Extractor:
     if len(words) > 1:
         trained = list(job.workers(train, words))
     else:
-        trained = [
-            train(words[0], job.workers.within_memory(4 * background.components * rank**2 + (100 << 20)))
-        ]
+        trained = [train(words[0], job.workers.within_memory(4 * background.components * rank**2 + (100 << 20)))]
     remove(scratch)
     job.facts["objectives"] = [word.objectives for word in trained]
     outputs = None
     if eigenvoices:
-        outputs = np.array(
-            [supervector_map(background, word, own.subspace) for word, own in enumerate(trained)]
-        )
+        outputs = np.array([supervector_map(background, word, own.subspace) for word, own in enumerate(trained)])
     elif job["whiten_uncertainty"]:
         outputs = np.array([whitening_map(own.uncertainty) for own in trained])
     return SubspaceExtractor(background, [own.subspace for own in trained], outputs)

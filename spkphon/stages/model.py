@@ -34,9 +34,7 @@ def make(job: Job) -> None:
         )
 
     result = job.load("calibration")
-    impostors = (
-        result["scores"]["dev"][~index.trials["dev"].target] if "dev" in result["scores"] else np.zeros(0)
-    )
+    impostors = result["scores"]["dev"][~index.trials["dev"].target] if "dev" in result["scores"] else np.zeros(0)
     Bundle(
         id=job.output.name.removeprefix("model-"),
         vocabulary=index.vocabulary,

@@ -20,9 +20,7 @@ def _prompts(words: Prompt, vocabulary: int, rng: np.random.Generator) -> list[P
     """The right prompt, then other random ones, then ones with a single word changed."""
     right = np.array(words)
     near = np.tile(right, (_DRAWS, 1))
-    near[np.arange(_DRAWS), rng.integers(len(right), size=_DRAWS)] += rng.integers(
-        1, max(vocabulary, 2), _DRAWS
-    )
+    near[np.arange(_DRAWS), rng.integers(len(right), size=_DRAWS)] += rng.integers(1, max(vocabulary, 2), _DRAWS)
     other = rng.integers(vocabulary, size=near.shape)
     other = np.where((other == right).all(axis=1, keepdims=True), near, other)
     return [tuple(prompt) for prompt in (np.vstack([right, other, near]) % vocabulary).tolist()]
@@ -45,9 +43,7 @@ def make(job: Job) -> float:
     for name in (name for name in job["sets"] if name in index.set_names and len(index.trials[name].test)):
         tests = np.unique(index.trials[name].test)
         tests = tests[spread_out(len(tests), _MOST_TESTS)]
-        prompts = [
-            _prompts(index.transcripts[row], len(index.vocabulary), seeded(index.ids[row])) for row in tests
-        ]
+        prompts = [_prompts(index.transcripts[row], len(index.vocabulary), seeded(index.ids[row])) for row in tests]
         found[name] = np.array(each_utterance(job, features.of(tests), partial(_mismatches, model), prompts))
     limit = _limit(found["dev"]) if "dev" in found else 2 * _LEAST_LIMIT
     job.facts["limit"] = limit

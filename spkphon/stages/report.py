@@ -31,9 +31,7 @@ def _provenance(job: Job) -> Section:
     times = Table(
         "Time by stage", ["Stage", "Seconds"], rows, "A stage that found its outputs stored took almost none."
     )
-    return Section(
-        "This run", [", ".join(f"{name} {version}" for name, version in versions.items())], [times]
-    )
+    return Section("This run", [", ".join(f"{name} {version}" for name, version in versions.items())], [times])
 
 
 def make(job: Job) -> None:
@@ -46,17 +44,10 @@ def make(job: Job) -> None:
     folder.mkdir()
     outputs = {name: inputs[f"system {name}"] for name in config.systems}
     scores = {name: job.store.load(output)["scores"] for name, output in outputs.items()}
-    facts = {
-        name: TrialFacts.of(index, name)
-        for name in index.trials
-        if any(name in own for own in scores.values())
-    }
+    facts = {name: TrialFacts.of(index, name) for name in index.trials if any(name in own for own in scores.values())}
     stored = {"facts": facts, "scores": scores, "replicates": config.report.replicates}
     storage.save(folder / SCORED_TRIALS, stored | {"primary": config.primary, "synthetic": index.synthetic})
-    recorded = {
-        name: [job.store.facts(source) for source in dict.fromkeys(o.lineage())]
-        for name, o in outputs.items()
-    }
+    recorded = {name: [job.store.facts(source) for source in dict.fromkeys(o.lineage())] for name, o in outputs.items()}
     context = Context(config, index, Results(facts, scores, config.report.replicates), recorded, folder)
 
     def measure(selection: Selection) -> None:
@@ -80,7 +71,5 @@ def make(job: Job) -> None:
     write_text(folder / "config.yaml", resolved)
     write_text(folder / "results.csv", overview.results_csv(context))
     corpus = Path(config.corpus.path or "a downloaded corpus").name
-    write_pages(
-        folder, f"Speaker verification on {corpus}", SYNTHETIC if index.synthetic else "", sections, resolved
-    )
+    write_pages(folder, f"Speaker verification on {corpus}", SYNTHETIC if index.synthetic else "", sections, resolved)
     job.facts["summary"] = overview.headline(context) + [SYNTHETIC] * index.synthetic

@@ -29,17 +29,11 @@ def _enrol(scorer: Scorer, enrolments: list[ArchivedTakes]) -> list[Model]:
     return scorer.enrol([load() for load in enrolments])
 
 
-def _models(
-    job: Job, scorer: Scorer, speech: ArchivedTakes, trials: Trials, wanted: Array
-) -> dict[int, Model]:
+def _models(job: Job, scorer: Scorer, speech: ArchivedTakes, trials: Trials, wanted: Array) -> dict[int, Model]:
     """Of the wanted models, those that have any aligned speech."""
     enrolments = {model: own for model in wanted.tolist() if len(own := speech.of(trials.enrolments[model]))}
-    shards = [
-        [enrolments[model] for model in part] for part in split(np.array(list(enrolments)), _MODELS_PER_SHARD)
-    ]
-    return dict(
-        zip(enrolments, [model for part in job.workers(partial(_enrol, scorer), shards) for model in part])
-    )
+    shards = [[enrolments[model] for model in part] for part in split(np.array(list(enrolments)), _MODELS_PER_SHARD)]
+    return dict(zip(enrolments, [model for part in job.workers(partial(_enrol, scorer), shards) for model in part]))
 
 
 def _with_moments(scorer: NormalisedScorer, shard: tuple[list[Model], Array]) -> list[Model]:
@@ -54,29 +48,30 @@ def _normalising(job: Job, scorer: Scorer, speech: ArchivedTakes, gender: str) -
     matched = eligible & (index.genders == gender)
     if settings["by_gender"] and len(np.unique(speakers[matched])) >= _LEAST_COHORT_SPEAKERS:
         eligible = matched
+    elif settings["by_gender"] and gender and kind != "none":
+        job.note(f"bkg has too few speakers of gender {gender} for a cohort, so the whole of it serves.")
     models, tests = np.flatnonzero(eligible[bkg.model_row]), np.unique(bkg.test[eligible[bkg.test]])
     if (
         kind != "none"
-        and min(len(np.unique(speakers[rows])) for rows in (bkg.model_row[models], tests))
-        < _LEAST_COHORT_SPEAKERS
+        and min(len(np.unique(speakers[rows])) for rows in (bkg.model_row[models], tests)) < _LEAST_COHORT_SPEAKERS
     ):
-        job.note(
-            f"Scores are not normalised: a cohort needs {_LEAST_COHORT_SPEAKERS} bkg speakers with trials."
-        )
+        job.note(f"Scores are not normalised: a cohort needs {_LEAST_COHORT_SPEAKERS} bkg speakers with trials.")
         kind = "none"
+    top_share = settings["top_share"] if kind == "adaptive_s" else 1.0
     if isinstance(scorer, SvmScorer):
         in_cohort = np.isin(scorer.speakers, speakers[eligible])
         return replace(
-            scorer, normalisation=kind, in_cohort=in_cohort | (len(np.unique(scorer.speakers[in_cohort])) < 2)
+            scorer,
+            normalisation=kind,
+            top_share=top_share,
+            in_cohort=in_cohort | (len(np.unique(scorer.speakers[in_cohort])) < 2),
         )
     if kind == "none":
         return scorer
     cohort = _models(job, scorer, speech, bkg, models[spread_out(len(models), _MOST_COHORT_MODELS)])
     takes = speech.of(tests[spread_out(len(tests), _MOST_COHORT_TESTS)])()
     words = len(index.vocabulary)
-    bare = NormalisedScorer(
-        scorer, kind, settings["per_digit"], job["weights"], settings["top_share"], words, takes, []
-    )
+    bare = NormalisedScorer(scorer, kind, settings["per_digit"], job["weights"], top_share, words, takes, [])
     if kind != "zt":
         return replace(bare, cohort_models=list(cohort.values()))
     shards = [
@@ -86,9 +81,7 @@ def _normalising(job: Job, scorer: Scorer, speech: ArchivedTakes, gender: str) -
         )
         for part in split(np.array(list(cohort)), _MODELS_PER_SHARD)
     ]
-    return replace(
-        bare, cohort_models=[m for part in job.workers(partial(_with_moments, bare), shards) for m in part]
-    )
+    return replace(bare, cohort_models=[m for part in job.workers(partial(_with_moments, bare), shards) for m in part])
 
 
 @dataclass
@@ -122,13 +115,9 @@ def _score_list(
 ) -> list[Any]:
     """Fill in the chosen trials' scores; returns the word, score and label of their takes."""
     models = _models(job, scorer, speech, trials, np.unique(trials.model[chosen]))
-    chosen = chosen[
-        np.isin(trials.model[chosen], list(models)) & np.isin(trials.test[chosen], speech.cuts.utterance)
-    ]
+    chosen = chosen[np.isin(trials.model[chosen], list(models)) & np.isin(trials.test[chosen], speech.cuts.utterance)]
     # Tests of the same words go together, since SVMs are trained for each set of words.
-    tests = sorted(
-        np.unique(trials.test[chosen]).tolist(), key=lambda row: sorted(set(job.index.transcripts[row]))
-    )
+    tests = sorted(np.unique(trials.test[chosen]).tolist(), key=lambda row: sorted(set(job.index.transcripts[row])))
     shard_of = np.zeros(len(job.index.ids), int)
     for number, rows in enumerate(split(np.array(tests, int), _TESTS_PER_SHARD)):
         shard_of[rows] = number
@@ -161,19 +150,13 @@ def make(job: Job) -> dict[str, Array]:
     index, backends = job.index, job.output.inputs
     scores = {name: np.full(len(index.trials[name].target), np.nan, np.float32) for name in job["sets"]}
     takes: dict[str, list[Any]] = {name: [] for name in scores}
-    apart = "all" not in backends or (
-        job["normalisation"]["by_gender"] and job["normalisation"]["kind"] != "none"
-    )
+    apart = "all" not in backends or (job["normalisation"]["by_gender"] and job["normalisation"]["kind"] != "none")
     scorers: dict[str, Scorer] = {}
     loaded = {role: job.store.load(backend) for role, backend in backends.items()}
     for gender in (index.gender_names if apart else []) or [""]:
         role = gender if gender in backends else "all"
         backend = backends[role]
-        speech = (
-            job.store.load(backend.inputs["vectors"])
-            if "vectors" in backend.inputs
-            else cut_speech(job, backend)
-        )
+        speech = job.store.load(backend.inputs["vectors"]) if "vectors" in backend.inputs else cut_speech(job, backend)
         scorers[gender] = _normalising(job, loaded[role], speech, gender)
         for name, trials in ((name, index.trials[name]) for name in scores):
             chosen = np.flatnonzero((index.model_genders(trials) == gender) | (not gender))

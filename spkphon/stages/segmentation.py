@@ -26,14 +26,10 @@ def _reference(job: Job, cuts: Cuts) -> Cuts:
     cuts = cuts[np.isin(index.sets[cuts.utterance], job["sets"])]
     speakers = [cuts[rows] for _, rows in groups(index.speaker_numbers[cuts.utterance])]
     if not (complete := [own for own in speakers if len(set(own.word.tolist())) == len(index.vocabulary)]):
-        remedy = "Give boundaries in training recordings of one speaker that cover " + " ".join(
-            index.vocabulary
-        )
+        remedy = "Give boundaries in training recordings of one speaker that cover " + " ".join(index.vocabulary)
         raise fault(job["reference_ctm"] or "DTW", "no training speaker has a segment of every word", remedy)
     usual = np.median(cuts.end - cuts.start)
-    return min(
-        complete, key=lambda own: abs(np.median(own.end - own.start) / usual - 1) - own.confidence.mean()
-    )
+    return min(complete, key=lambda own: abs(np.median(own.end - own.start) / usual - 1) - own.confidence.mean())
 
 
 def _templates(reference: Cuts, features: ArchivedTakes, shift: float) -> AcousticModel:

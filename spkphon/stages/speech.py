@@ -36,9 +36,7 @@ class Copies:
         parts = [(np.arange(len(index.ids)), 1.0, 0)]
         if augment := features.settings.get("augment"):
             variants = [
-                (s, d)
-                for s in dict.fromkeys([1.0, *augment["speeds"]])
-                for d in range(augment["distorted_copies"] + 1)
+                (s, d) for s in dict.fromkeys([1.0, *augment["speeds"]]) for d in range(augment["distorted_copies"] + 1)
             ]
             parts += [(index.rows(augment["sets"]), *variant) for variant in variants[1:]]
         rows, speeds, distortions = zip(*parts)
@@ -47,9 +45,7 @@ class Copies:
 
     def keys(self, index: Index) -> list[str]:
         named = zip(index.ids[self.origin].tolist(), self.speed.tolist(), self.distortion.tolist())
-        return [
-            name if (speed, copy) == (1, 0) else f"{name}-sp{speed:g}-{copy}" for name, speed, copy in named
-        ]
+        return [name if (speed, copy) == (1, 0) else f"{name}-sp{speed:g}-{copy}" for name, speed, copy in named]
 
     def speakers(self, index: Index) -> Array:
         """A number for each; every speed makes new speakers."""
@@ -81,9 +77,7 @@ def training_part(job: Job, takes: ArchivedTakes) -> tuple[ArchivedTakes, Array]
     chosen = takes[trains[copies.origin[takes.cuts.utterance]]]
     if not len(chosen):
         remedy = "Turn off training.by_gender, or add speakers" if job["gender"] else "Check the transcripts"
-        raise SpkphonError(
-            f"'{job.output.system}' has no training speech {job['gender']}".rstrip() + f". {remedy}."
-        )
+        raise SpkphonError(f"'{job.output.system}' has no training speech {job['gender']}".rstrip() + f". {remedy}.")
     return chosen, copies.speakers(index)
 
 
@@ -95,9 +89,7 @@ def require_every_word(job: Job, takes: ArchivedTakes) -> None:
 
 def _on_each(task: Callable[[Array, Any], Result], shard: tuple[ArchivedTakes, list[Any]]) -> list[Result]:
     takes = shard[0]()
-    return [
-        task(frames, words) for frames, words in zip(np.split(takes.values, takes.bounds[1:-1]), shard[1])
-    ]
+    return [task(frames, words) for frames, words in zip(np.split(takes.values, takes.bounds[1:-1]), shard[1])]
 
 
 def each_utterance(
@@ -110,6 +102,4 @@ def each_utterance(
 
 
 def numbered(by_utterance: list[Cuts | None]) -> Cuts:
-    return Cuts.joined(
-        replace(cuts, utterance=cuts.utterance + row) for row, cuts in enumerate(by_utterance) if cuts
-    )
+    return Cuts.joined(replace(cuts, utterance=cuts.utterance + row) for row, cuts in enumerate(by_utterance) if cuts)

@@ -40,9 +40,7 @@ def make(job: Job) -> ArchivedTakes:
     if "extractor" in job.output.inputs:
         extractor: Extractor = job.load("extractor")
         parts = np.array_split(np.unique(cuts.utterance), shard_count(speech.lengths.sum(), FRAMES_PER_SHARD))
-        spans = [
-            (np.searchsorted(cuts.utterance, [rows[0], rows[-1] + 1]), rows) for rows in parts if len(rows)
-        ]
+        spans = [(np.searchsorted(cuts.utterance, [rows[0], rows[-1] + 1]), rows) for rows in parts if len(rows)]
         shards = [(number, speech.of(rows), keys[a:b]) for number, ((a, b), rows) in enumerate(spans)]
         task = partial(_extract, extractor, whole, job.folder)
         written, dimension = list(job.workers.within_memory(150 << 20)(task, shards)), extractor.dimension

@@ -57,9 +57,7 @@ class _Utterance:
         self.words = word_ids(parse_words(prompt), bundle.vocabulary)
         self.name = "the recording" if isinstance(audio, tuple) else str(audio)
         rate = bundle.aligner.frontend.rate
-        self.samples = (
-            samples_of(*audio, rate) if isinstance(audio, tuple) else Recording(self.name).read(rate)[0]
-        )
+        self.samples = samples_of(*audio, rate) if isinstance(audio, tuple) else Recording(self.name).read(rate)[0]
         require_signal(self.name, self.samples, rate, len(self.words))
         self._frames: dict[FrontEnd, Array] = {}
         self._hearings: dict[int, Hearing] = {}
@@ -83,11 +81,7 @@ class _Utterance:
 
     def takes(self, part: Part, gender: str) -> Takes:
         frames, segmenter = self.frames(part.frontend), part.segmenter
-        found = (
-            self._heard_by(segmenter).cuts
-            if isinstance(segmenter, Aligner)
-            else segmenter(frames, self.words)
-        )
+        found = self._heard_by(segmenter).cuts if isinstance(segmenter, Aligner) else segmenter(frames, self.words)
         cuts = self._required(found)
         first, lengths = cuts.frames(part.frontend.shift, len(frames))
         takes = Takes(frames[ranges(first, lengths)], lengths, cuts)
@@ -133,14 +127,10 @@ class Verifier:
 
     def _digits(self, cuts: Cuts, scores: Array | None = None) -> list[Digit]:
         known = [None] * len(cuts) if scores is None else [None if s == FLOOR else s for s in scores.tolist()]
-        rows = zip(
-            cuts.word.tolist(),
-            cuts.start.round(3).tolist(),
-            cuts.end.round(3).tolist(),
-            cuts.confidence.tolist(),
-            known,
-        )
-        return [Digit(self._bundle.vocabulary[word], *rest) for word, *rest in rows]
+        return [
+            Digit(self._bundle.vocabulary[word], round(float(start), 3), round(float(end), 3), float(sure), score)
+            for word, start, end, sure, score in zip(cuts.word, cuts.start, cuts.end, cuts.confidence, known)
+        ]
 
     def align(self, audio: Audio, prompt: str) -> list[Digit]:
         return self._digits(self._said(audio, prompt).cuts)
@@ -149,9 +139,7 @@ class Verifier:
         """For trusted input, where a misheard word may pass but another text may not."""
         utterance = _Utterance(audio, prompt, self._bundle)
         hearing, words = utterance.hearing, utterance.words
-        if hearing.mismatch > self._bundle.max_mismatch and 2 * word_errors(words, hearing.heard) > len(
-            words
-        ):
+        if hearing.mismatch > self._bundle.max_mismatch and 2 * word_errors(words, hearing.heard) > len(words):
             cause = f"'{self._spelt(hearing.heard) or 'nothing'}' was heard, not '{self._spelt(words)}'"
             raise fault(utterance.name, cause, "Correct the digits, or record it again")
         return utterance
@@ -176,9 +164,9 @@ class Verifier:
                 name,
                 takes,
                 [
-                    part.scorer(name).enrol(
-                        [Takes.joined([utterance.takes(part, name) for utterance in utterances])]
-                    )[0]
+                    part.scorer(name).enrol([Takes.joined([utterance.takes(part, name) for utterance in utterances])])[
+                        0
+                    ]
                     for part in bundle.parts
                 ],
             )
@@ -193,9 +181,7 @@ class Verifier:
             raise SpkphonError("this model cannot choose a cohort by itself. Give --gender m or --gender f.")
         return candidates[int(np.sign(np.subtract(affinities[1], affinities[0])).sum() > 0)]
 
-    def verify(
-        self, voiceprint: Voiceprint, audio: Audio, prompt: str, threshold: float | None = None
-    ) -> Decision:
+    def verify(self, voiceprint: Voiceprint, audio: Audio, prompt: str, threshold: float | None = None) -> Decision:
         """Accept only if the recording says the prompt and the speaker's LLR reaches the threshold."""
         bundle, threshold = self._bundle, self.threshold() if threshold is None else threshold
         if voiceprint.model_id != bundle.id:

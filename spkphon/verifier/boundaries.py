@@ -18,8 +18,6 @@ def ctm_text(recording: Path, digits: list[Digit]) -> str:
 def write_textgrid(path: Path, recording: Path, digits: list[Digit]) -> None:
     samples, rate = Recording(str(recording)).read()
     grid = textgrid.Textgrid()
-    grid.addTier(
-        textgrid.IntervalTier("digits", [(d.start, d.end, d.word) for d in digits], 0, len(samples) / rate)
-    )
+    grid.addTier(textgrid.IntervalTier("digits", [(d.start, d.end, d.word) for d in digits], 0, len(samples) / rate))
     with replacing(path) as draft:
         grid.save(str(draft), "long_textgrid", includeBlankSpaces=True)

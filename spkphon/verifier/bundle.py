@@ -20,9 +20,7 @@ FORMAT = 1
 
 def require_known_format(path: Path, version: object) -> None:
     if version != FORMAT:
-        raise fault(
-            path, f"has format version {version}, and this spkphon reads up to {FORMAT}", "Upgrade spkphon"
-        )
+        raise fault(path, f"has format version {version}, and this spkphon reads up to {FORMAT}", "Upgrade spkphon")
 
 
 @dataclass

@@ -40,9 +40,7 @@ class Voiceprint:
                 else:
                     path.hardlink_to(draft)  # unlike a rename, this fails if the name is taken
             except FileExistsError:
-                raise fault(
-                    path, "already exists", "Choose another name, or ask to replace it with --force"
-                ) from None
+                raise fault(path, "already exists", "Choose another name, or ask to replace it with --force") from None
             finally:
                 draft.unlink(missing_ok=True)
 
