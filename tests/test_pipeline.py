@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -219,6 +220,33 @@ def test_too_few_speakers_fail_only_in_the_stage_that_needs_more(finished, tmp_p
         status=2,
     ).said
     assert "Stage 7" in said and "at least 2 training speakers" in said
+
+
+@pytest.mark.parametrize("absent", ["dev", "eval"])
+def test_a_corpus_without_genders_or_one_set(finished, tmp_path, absent):
+    corpus = shutil.copytree(
+        finished / "data", tmp_path / "corpus", ignore=shutil.ignore_patterns(absent, "spk2gender")
+    )
+    more = "report.tables=[yao2019, novoselov2014]", "training.by_gender=true"
+    run("--config", TINY, "--corpus", corpus, "--exp", tmp_path / "exp", *sets(*more))
+    assert list(results(tmp_path / "exp")) == [("paper", "eval" if absent == "dev" else "dev", "all")]
+    assert ("Not calibrated" in (tmp_path / "exp/report/results.md").read_text()) == (absent == "dev")
+
+
+def test_dtw_from_a_given_ctm_serves_any_system(again, demo, tmp_path):
+    folder, options = again
+    lines = [line for line in (demo / "truth.ctm").read_text().splitlines(True) if line.startswith("m002_01_061")]
+    (tmp_path / "ref.ctm").write_text("".join(lines))
+    dtw = sets("segmentation.kind=dtw", f"segmentation.reference_ctm={tmp_path}/ref.ctm")
+    assert float(re.search(r"DTW from speaker m002: ([\d.]+)%", run(*options, *dtw).said)[1]) > 80
+    (tmp_path / "ref.ctm").write_text("".join(lines[1:]))
+    assert "a segment of every word" in run(*options, *dtw, status=2).said
+
+
+def test_a_mistyped_corpus_loses_nothing(again):
+    folder, options = again
+    assert "does not exist" in run(*options, "--corpus", folder / "nowhere", status=2).said
+    assert (folder / "model/model.npz").exists() and (folder / "report/results.md").exists()
 
 
 def test_a_folder_of_other_things_is_not_taken_over(demo, tmp_path):

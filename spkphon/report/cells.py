@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from spkphon.evaluation.bootstrap import Difference
 from spkphon.evaluation.results import Figures
 
-ABSENT = "n/a"
+ABSENT = "-"
 INTERVALS = "EER is that of the ROC convex hull. Intervals are 95%, by bootstrap over speakers."
 
 

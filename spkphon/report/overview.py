@@ -1,6 +1,7 @@
 """The sections that cover every system: error rates, calibration and settings."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -181,10 +182,12 @@ def settings(context: Context) -> Section:
             continue
         sizes = dict.fromkeys(f"{key} {size}" for own in reversed(facts) for key, size in own.get("sizes", {}).items())
         rows.append([name, ", ".join(_changes(system.model_dump(), paper)) or "none", ", ".join(sizes)])
-    lines = [
-        f"{name}: {note}" for name, facts in context.facts.items() for own in facts for note in own.get("notes", [])
-    ]
+    noted: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, facts in context.facts.items():
+        for note in (note for own in facts for note in own.get("notes", [])):
+            noted[note][name] = None
+    lines = [f"{', '.join(names)}: {note}" for note, names in noted.items()]
     if context.index.gender_names and any(s.normalisation.by_gender for s in context.config.systems.values()):
         lines.append("Yao et al. do not give the cohort's gender; the trial's is used (normalisation.by_gender).")
     header = ["System", "Departures from the final system of Yao et al.", "Sizes trained"]
-    return Section("Settings", list(dict.fromkeys(lines)), [Table("Systems", header, rows)])
+    return Section("Settings", lines, [Table("Systems", header, rows)])
