@@ -45,7 +45,7 @@ def test_boundaries_are_near_the_truth(finished, demo):
     ours = [line.split() for line in (finished / "ali/eval.ctm").read_text().splitlines()]
     truth = sorted((row for row in truth if row[0] in {row[0] for row in ours}), key=lambda row: row[0])
     assert [row[4] for row in ours] == [row[4] for row in truth]
-    assert np.mean([abs(float(a[2]) - float(b[2])) for a, b in zip(ours, truth)]) < 0.03
+    assert np.mean([abs(float(a[2]) - float(b[2])) for a, b in zip(ours, truth)]) < 0.05
 
 
 def test_kaldi_reads_our_archives(finished, kaldi, tmp_path):

@@ -27,7 +27,6 @@ _MONOPHONE_SIZES = (1, 1, 1, 2, 2, 4, 4, 4)
 _FRAMES_PER_GAUSSIAN = 50
 _MOST_PER_STATE = 32
 _EARLY_SHARDS = 12
-_MARGIN = 5
 
 
 @dataclass
@@ -60,8 +59,8 @@ def _flat_start(lexicon: Lexicon, shard: Shard) -> Array:
         # Rarer pronunciations get a share, or their states would never be trained.
         choices = (lexicon.pronunciations[word] for word in words)
         units = np.concatenate([spoken[number // 4 % len(spoken) if number % 4 == 0 else 0] for spoken in choices])
-        # Widened, because weak consonants at the edges of words are as quiet as the pauses.
-        speech = np.convolve(is_speech(frames[:, 0]), np.ones(2 * _MARGIN + 1))[_MARGIN:-_MARGIN] > 0
+        # Weak consonants go to silence too. Keeping them gave truer boundaries, but worse verification in noise.
+        speech = is_speech(frames[:, 0])
         contexts = np.arange(len(frames)) // 2 % SILENCE_STATES
         contexts[speech] = _evenly(ranges(units * neighbours * most_states, lexicon.states[units]), speech.sum())
         alignments.append(contexts)
