@@ -1,6 +1,7 @@
 """Errors that the user can mend, and how commands show them."""
 
 import errno
+import io
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -54,6 +55,8 @@ def plural(count: int, noun: str) -> str:
 
 def exit_code(command: Callable[[], int | None]) -> int:
     """Run a command, turning what a user can cause into a message and an exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names must not crash a terminal that lacks their letters
     try:
         return command() or 0
     except KeyboardInterrupt:

@@ -14,12 +14,16 @@ from spkphon.hashing import digest
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise fault(f"{path}:{line}", "not UTF-8 text", "Save the file as UTF-8") from None
     except OSError as error:
         raise fault(path, str(error.strerror).lower(), "Check the path") from None
+    if (nul := text.find("\0")) >= 0:
+        line = text.count("\n", 0, nul) + 1
+        raise fault(f"{path}:{line}", "holds a NUL character", "Save the file as plain UTF-8 text")
+    return text
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:

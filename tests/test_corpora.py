@@ -90,6 +90,12 @@ def test_tables_as_people_save_them(sheet, retype):
     assert keys(prepared(sheet).index) == clean
 
 
+@pytest.mark.parametrize("spelling", ["A1", "a1.", "\uff411"])
+def test_one_speaker_spelt_two_ways_is_refused(sheet, spelling):
+    sheet.write_text(sheet.read_text().replace(",a1,", f",{spelling},", 1))
+    assert "Spell one speaker one way" in faults(sheet)
+
+
 def test_written_directories_are_sorted_and_read_back_in_any_order(sheet, directories):
     for path in directories.glob("*/*"):
         lines = path.read_bytes().splitlines()

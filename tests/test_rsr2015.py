@@ -7,10 +7,10 @@ import soundfile
 
 from spkphon.config.load import load_config
 from spkphon.data.audio import write_audio
-from spkphon.errors import SpkphonError
+from spkphon.errors import Faults, SpkphonError
 from spkphon.local.demo import speaker_names
 from spkphon.local.prepare import prepare
-from spkphon.local.rsr2015_lists import set_of
+from spkphon.local.rsr2015_lists import read_prompts, set_of
 from spkphon.local.summary import summary
 from spkphon.sharding import in_series
 
@@ -69,6 +69,19 @@ def test_a_copy_in_another_shape_gives_the_same_corpus(copy, clean):
         )
         path.rename(path.with_name(path.name.upper().replace("TESTDEV", "TEST_DEV")))
     assert keys(index_of(copy)) == keys(clean)
+
+
+def test_prompts_are_read_by_shape(tmp_path):
+    (tmp_path / "p").write_text(
+        "Part 3, 2014\ndigits;sentence;session\n9-2-5-1-6;64;1;a note\n02 065 0 1 2 3 4\n03,066,01234\n"
+    )
+    prompts = read_prompts(tmp_path / "p", faults := Faults())
+    assert not faults.errors
+    assert ["".join([*key, *words]) for key, (words, _) in prompts.items()] == [
+        "0106492516",
+        "0206501234",
+        "0306601234",
+    ]
 
 
 def test_silent_and_missing_files_are_left_out_and_listed(copy, clean):

@@ -85,7 +85,11 @@ def _resolve_systems(tree: Tree, source: Path) -> Tree:
         if (like := entry.pop("like", None)) is None:
             return merged(shared, entry)
         if str(like) not in entries or like in chain:
-            raise fault(getattr(like, "where", source), f"'{name}' cannot be like '{like}'", "Name another system")
+            raise fault(
+                getattr(like, "where", source),
+                f"'{name}' cannot be like '{like}'",
+                f"Name another of {', '.join(entries)}",
+            )
         return merged(resolved(like, (*chain, name)) | {"title": None}, entry)
 
     # `name: null` takes an inherited system out.

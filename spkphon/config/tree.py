@@ -77,7 +77,7 @@ def parse(text: str, source: str, folder: Path, numbered: bool = True) -> Any:
 def read_tree(path: Path) -> Tree:
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise fault(path, f"larger than {MAX_BYTES // 1000} kB", "Check that this is a config file")
-    tree = parse(read_text(path), str(path), path.parent)
+    tree = parse(read_text(path).replace("\xa0", " "), str(path), path.parent)
     if not isinstance(tree, dict):
         raise fault(path, "holds no settings", "Write 'key: value' lines, such as 'extends: custom.yaml'")
     return tree

@@ -11,7 +11,6 @@ from pathlib import Path
 import polars as pl
 
 from spkphon.data.trials import trial_table
-from spkphon.data.words import parse_words
 from spkphon.errors import Faults, plural
 from spkphon.files import numbered_lines
 
@@ -26,7 +25,9 @@ TRUE_BOUNDARIES = "truth.ctm"
 _MODEL = re.compile(r"[mf]\d{3}_\d\d")
 _SPEAKER = re.compile(r"[mf]\d{3}")
 _PROMPT = re.compile(r"\d(?:-\d)+|\d{5,10}")
-_PROMPT_LINE = re.compile(r"\W*(\d{1,2})\W+(\d{2,3})\W+(.+)")
+_DIGITS = re.compile(r"(?<![\d-])(?:\d(?:[- ]+\d){4,}|\d{5,})(?!\d)")
+_SESSION = re.compile(r"\b0?([1-9])\b")
+_SENTENCE = re.compile(r"\b0?(6[1-9]|7[0-3])\b")
 _SEPARATORS = str.maketrans(',;|"', "    ")
 _FLAGS = {"y": True, "n": False}
 _MOST_FAULTS = 20
@@ -51,21 +52,20 @@ def _records(path: Path, shape: re.Pattern[str]) -> Iterator[tuple[str, str]]:
 
 def read_prompts(path: Path, faults: Faults) -> Prompts:
     prompts: Prompts = {}
-    for where, line in _records(path, re.compile(r"^\W*\d+\W+\d{2,3}\W")):
-        if not (match := _PROMPT_LINE.fullmatch(line)):
+    for where, line in _records(path, _DIGITS):
+        digits, rest = _DIGITS.search(line), _DIGITS.sub(",", line)
+        sessions, sentences = _SESSION.findall(rest), _SENTENCE.findall(rest)
+        if not digits or len(sessions) != 1 or len(sentences) != 1:
             faults.add(where, f"cannot read '{line[:80]}'", "Write 'session,sentence,digits', as in 01,064,9-2-5-1-6")
             continue
-        key, words = (
-            (match[1].zfill(2), match[2].zfill(3)),
-            faults.attempt(parse_words, match[3], where) or (),
-        )
+        key, words = (f"0{sessions[0]}", f"0{sentences[0]}"), tuple(filter(str.isdigit, digits[0]))
         expected = 10 if key[1] <= LAST_LONG_SENTENCE else 5
-        if len(words) != expected or not "".join(words).isdigit():
-            faults.add(where, f"sentence {key[1]} needs {expected} digits, not '{match[3]}'", "Restore the line")
+        if len(words) != expected:
+            faults.add(where, f"sentence {key[1]} needs {expected} digits, not '{digits[0]}'", "Restore the line")
         elif prompts.setdefault(key, (words, where))[0] != words:
             faults.add(where, f"another prompt for this sentence stands at {prompts[key][1]}", "Restore the file")
     if not prompts:
-        faults.add(path, "holds no prompts", "Restore it from the corpus")
+        faults.add(path, "holds no line of session, sentence and digits", "Restore it from the corpus")
     return prompts
 
 
@@ -97,6 +97,10 @@ def read_enrolments(path: Path, faults: Faults) -> dict[str, tuple[list[str], st
         else:
             listed = models.setdefault(fields["model"][0], ([], where))[0]
             listed += [name for name in fields["audio"] if name not in listed]
+    if short := [model for model, (listed, _) in models.items() if len(listed) != 3]:
+        faults.warnings.append(
+            f"{path.name} does not give three files for {plural(len(short), 'model')}, such as {short[0]}."
+        )
     return models
 
 

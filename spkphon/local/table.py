@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -75,7 +76,8 @@ def _settle_names(utterances: list[Utterance], source: Source, ids_given: bool) 
     genders = {utterance.speaker: utterance.gender for utterance in utterances if utterance.gender}
     uses, seen = Counter(utterance.id for utterance in utterances), Counter[str]()
     for utterance in sorted(utterances, key=lambda utterance: utterance.recording.path):
-        first = spellings.setdefault(utterance.speaker.casefold(), utterance)
+        plain = unicodedata.normalize("NFKC", utterance.speaker).casefold().strip(".,;:'")
+        first = spellings.setdefault(plain, utterance)
         if first.speaker != utterance.speaker:
             cause = f"speaker '{utterance.speaker}' is '{first.speaker}' at {first.where}"
             source.faults.add(utterance.where, cause, "Spell one speaker one way, and two speakers differently")
