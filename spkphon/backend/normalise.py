@@ -68,7 +68,7 @@ class NormalisedScorer:
         if self.per_digit:
             parts = [scores[:, cuts.word == word] if word in cuts.word else scores for word in range(self.words)]
         by_context = np.stack([moments(part, self.top_share) for part in parts], axis=1)
-        affinities = moments(whole)[:, :1]
+        affinities = moments(whole)[:, :1]  # lets the verifier choose the closer of two cohorts
         return [m | {"moments": z, "affinity": a} for m, z, a in zip(models, by_context, affinities)]
 
     def enrol(self, enrolments: Sequence[Takes]) -> list[Model]:

@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from shutil import which
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask_jobqueue
@@ -17,7 +16,7 @@ import distributed
 from threadpoolctl import threadpool_limits
 
 from spkphon.config.schema import Cluster
-from spkphon.errors import SpkphonError, fault
+from spkphon.errors import fault
 from spkphon.pipeline.workers import Pending, Workers
 
 QUEUES = {"slurm": ("SLURMCluster", "sbatch"), "sge": ("SGECluster", "qsub"), "pbs": ("PBSCluster", "qsub")}
@@ -58,7 +57,7 @@ class _Remote:
                 raise fault("--cmd", "the scheduler was lost", _KEPT + "start it and run again") from None
 
 
-def queue_cluster(queue: str, settings: Cluster, logs: Path, secrets: Path) -> Any:
+def queue_cluster(queue: str, settings: Cluster, logs: Path) -> Any:
     """A cluster with no jobs yet. Its status pages, which have no TLS, stay on loopback in any case."""
     status_page = f"{_LOOPBACK}:0"
     scheduler = {"dashboard": False, "dashboard_address": status_page}
@@ -77,11 +76,23 @@ def queue_cluster(queue: str, settings: Cluster, logs: Path, secrets: Path) -> A
         interface=settings.interface,
         # Also on loopback: without it, any user of the machine could run code as this one.
         security=True,
-        shared_temp_directory=str(secrets),
+        shared_temp_directory=str(logs),  # the key's file is owner-only, and removes itself
         log_directory=str(logs),
         scheduler_options=scheduler,
         worker_extra_args=worker,
     )
+
+
+def _submit(cluster: Any, jobs: int) -> None:
+    """As `cluster.scale`, which would only log a job that the queue refuses and then wait for it."""
+
+    async def start(options: dict[str, Any], name: str) -> None:
+        job = options["cls"](cluster.scheduler_address, **options["options"], name=name)
+        await job
+        cluster.workers[name], cluster.worker_spec[name] = job, options
+
+    for number in range(jobs):
+        cluster.sync(start, cluster.new_spec, f"spkphon-{number}")
 
 
 @contextmanager
@@ -94,13 +105,11 @@ def cluster_workers(where: str, settings: Cluster, logs: Path) -> Iterator[Worke
         try:
             if where in QUEUES:
                 logs.mkdir(parents=True, exist_ok=True)
-                secrets = Path(stack.enter_context(TemporaryDirectory(dir=logs)))
-                cluster = stack.enter_context(queue_cluster(where, settings, logs, secrets))
-                cluster.scale(jobs=settings.jobs)
-                cluster.sync(cluster._correct_state)  # so that a job that the queue refuses is an error now
+                cluster = stack.enter_context(queue_cluster(where, settings, logs))
+                _submit(cluster, settings.jobs)
             client = stack.enter_context(distributed.Client(cluster if where in QUEUES else where, timeout=10))
         except (OSError, ValueError, RuntimeError, TypeError) as error:
-            raise SpkphonError(f"--cmd {where}: {error}. Check it, and the settings in conf/cluster.yaml.") from None
+            raise fault(f"--cmd {where}", " ".join(str(error).split()), "Check it and conf/cluster.yaml") from None
 
         def submitter(task: Callable[[Any], Any]) -> Callable[[Any], Pending]:
             # The scheduler holds the task's model once, and can send it again if a worker dies.

@@ -78,7 +78,7 @@ def headline(context: Context) -> list[str]:
 
 def error_rates(context: Context) -> Section:
     results, primary = context.results, context.config.primary
-    header = ["System", "Gender", "Target", "Nontarget", *METRICS.values()]
+    header = ["System", "Gender", *METRICS.values(), "Target", "Nontarget"]
     tables = {
         name: Table(f"Trials of {name}".replace("pooled", "dev and eval, pooled"), header, [], cells.INTERVALS)
         for name in results.facts
@@ -90,10 +90,9 @@ def error_rates(context: Context) -> Section:
         "Paired bootstrap over speakers.",
     )
     for system, selection, figures in _measured(context):
-        counts = [GENDER_WORDS[selection.gender], f"{figures.targets:,}", f"{figures.nontargets:,}"]
-        tables[selection.set].rows.append(
-            [system, *counts, *(cells.with_interval(metric, figures) for metric in METRICS)]
-        )
+        counts = [f"{figures.targets:,}", f"{figures.nontargets:,}"]
+        rates = [cells.with_interval(metric, figures) for metric in METRICS]
+        tables[selection.set].rows.append([system, GENDER_WORDS[selection.gender], *rates, *counts])
         if system != primary and not selection.gender and (base := results.figures(primary, selection)):
             versus.rows.append([system, selection.set, *cells.difference(figures, base)])
     shown = [primary, *(system for system in context.config.systems if system != primary)][:_MOST_CURVES]

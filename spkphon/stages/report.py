@@ -56,8 +56,8 @@ def make(job: Job) -> None:
 
     list(job.workers.here(measure, overview.selections(context)))  # kept for the sections below
     sections = [
-        overview.error_rates(context),
         *(_PAPERS[paper](context) for paper in config.report.tables),
+        overview.error_rates(context),
         overview.calibration(context),
         details.errors(context),
         details.floored(context),

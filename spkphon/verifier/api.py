@@ -136,10 +136,11 @@ class Verifier:
         return self._digits(self._said(audio, prompt).cuts)
 
     def _said(self, audio: Audio, prompt: str) -> _Utterance:
-        """For trusted input, where a misheard word may pass but another text may not."""
+        """For trusted input, where a misheard word or a stray noise may pass but another text may not."""
         utterance = _Utterance(audio, prompt, self._bundle)
         hearing, words = utterance.hearing, utterance.words
-        if hearing.mismatch > self._bundle.max_mismatch and 2 * word_errors(words, hearing.heard) > len(words):
+        missed = word_errors(words, hearing.heard) - max(0, len(hearing.heard) - len(words)) / 2
+        if hearing.mismatch > self._bundle.max_mismatch and 2 * missed > len(words):
             cause = f"'{self._spelt(hearing.heard) or 'nothing'}' was heard, not '{self._spelt(words)}'"
             raise fault(utterance.name, cause, "Correct the digits, or record it again")
         return utterance
