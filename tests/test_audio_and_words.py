@@ -51,15 +51,7 @@ def test_limits_and_remedies(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    [
-        "0123",
-        "0 1 2 3",
-        "0-1-2-3",
-        "Zero one two three",
-        "oh, ONE, 2 three.",
-        "'0123",
-        "\u0660\u0661\u0662\u0663",
-    ],
+    ["0123", "0 1 2 3", "0-1-2-3", "Zero one two three", "oh, ONE, 2 three.", "'0123", "\u0660\u0661\u0662\u0663"],
 )
 def test_one_prompt_in_many_spellings(text):
     assert parse_words(text) == ("0", "1", "2", "3")
@@ -71,12 +63,7 @@ def test_other_languages_are_kept():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [
-        ("123.0", "leading zeros"),
-        ("1.23E+09", "leading zeros"),
-        (" ", "no words"),
-        ("1" * 101, "more than 100"),
-    ],
+    [("123.0", "leading zeros"), ("1.23E+09", "leading zeros"), (" ", "no words"), ("1" * 101, "more than 100")],
 )
 def test_doubtful_prompts_are_refused(text, message):
     with pytest.raises(SpkphonError, match=message):

@@ -86,10 +86,7 @@ def test_normalisation_of_the_fused_score(kind):
 
     def strings(count):
         return takes(
-            rng.normal(size=(2 * count, 4)),
-            [0, 1] * count,
-            np.arange(2 * count) // 2,
-            confidence=rng.random(2 * count),
+            rng.normal(size=(2 * count, 4)), [0, 1] * count, np.arange(2 * count) // 2, confidence=rng.random(2 * count)
         )
 
     def raw(models, tests):

@@ -10,11 +10,7 @@ from helpers import ENVIRONMENT, TINY, run, scores
 from spkphon.config.schema import Cluster
 from spkphon.pipeline.cluster import queue_cluster
 
-LOOPBACK = {
-    "host": "127.0.0.1",
-    "dashboard_address": "127.0.0.1:0",
-    "worker_dashboard_address": "127.0.0.1:0",
-}
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
 
 
 def test_two_worker_processes_match_the_local_run_though_one_is_killed(finished, demo, tmp_path):

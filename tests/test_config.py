@@ -19,11 +19,7 @@ def test_rsr2015_is_the_paper_to_the_letter():
     paper = load_config("conf/rsr2015.yaml").systems["paper"]
     assert paper == System(title=paper.title, aligner=Aligner(lexicon="english"))
     assert (paper.ubm.components, paper.extractor.rank, paper.extractor.method) == (256, 400, "exact")
-    assert (paper.backend.shrinkage, paper.normalisation.kind, paper.normalisation.per_digit) == (
-        0,
-        "s",
-        False,
-    )
+    assert (paper.backend.shrinkage, paper.normalisation.kind, paper.normalisation.per_digit) == (0, "s", False)
 
 
 def test_the_reference_page_is_current():

@@ -29,16 +29,7 @@ def test_the_wheel_does_the_main_job_outside_the_checkout(finished, demo, tmp_pa
 
     call(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, REPO)
     call(sys.executable, "-m", "venv", "--without-pip", "env")
-    call(
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        "env/bin/python",
-        "install",
-        "--no-deps",
-        *tmp_path.glob("*.whl"),
-    )
+    call(sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "--no-deps", *tmp_path.glob("*.whl"))
     packages = next(tmp_path.glob("env/lib/*/site-packages"))
     # The dependencies are borrowed. A plain path adds no .pth files, so the checkout itself stays out of reach.
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
@@ -51,13 +42,6 @@ def test_the_wheel_does_the_main_job_outside_the_checkout(finished, demo, tmp_pa
     assert "extractor: 1 up to date" in call("env/bin/spkphon", "run", "--config", "variant.yaml", "--corpus", demo)
     call("env/bin/spkphon", "init", "mine")
     assert "Stage 0" in call(
-        "./run.sh",
-        "--config",
-        "conf/rsr2015.yaml",
-        "--corpus",
-        demo,
-        "--stop-stage",
-        0,
-        cwd=tmp_path / "mine",
+        "./run.sh", "--config", "conf/rsr2015.yaml", "--corpus", demo, "--stop-stage", 0, cwd=tmp_path / "mine"
     )
     assert set((packages / "spkphon").rglob("*")) == installed and not (tmp_path / "mine/.venv").exists()

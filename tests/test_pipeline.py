@@ -94,14 +94,7 @@ def test_nothing_is_remade_and_stale_inputs_are_named(again):
 
 def test_changed_data_withdraws_the_results(finished, tmp_path):
     corpus = shutil.copytree(finished / "data", tmp_path / "corpus")
-    options = (
-        "--config",
-        TINY,
-        "--corpus",
-        corpus,
-        "--exp",
-        shutil.copytree(finished, folder := tmp_path / "exp"),
-    )
+    options = ("--config", TINY, "--corpus", corpus, "--exp", shutil.copytree(finished, folder := tmp_path / "exp"))
     run(*options)
     trials = (corpus / "eval/trials").read_text().splitlines(True)
     (corpus / "eval/trials").write_text("".join(trials[1:]))
@@ -210,14 +203,7 @@ def test_too_few_speakers_fail_only_in_the_stage_that_needs_more(finished, tmp_p
         kept = [line for line in path.read_text().splitlines(True) if line.startswith("m001")]
         path.unlink() if path.name in ("enroll", "trials") else path.write_text("".join(kept))
     said = run(
-        "--config",
-        TINY,
-        "--corpus",
-        corpus,
-        "--exp",
-        tmp_path / "exp",
-        *sets("aligner.max_wer=100"),
-        status=2,
+        "--config", TINY, "--corpus", corpus, "--exp", tmp_path / "exp", *sets("aligner.max_wer=100"), status=2
     ).said
     assert "Stage 7" in said and "at least 2 training speakers" in said
 

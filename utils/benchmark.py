@@ -34,26 +34,13 @@ def main() -> None:
     options, further = parser.parse_known_args()
     kaldi, recipe = read_json(options.times), recipe_folder()
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            str(recipe / "run.sh"),
-            "--config",
-            options.config,
-            "--corpus",
-            options.corpus,
-            "--exp",
-            folder,
-        ]
+        command = [str(recipe / "run.sh"), "--config", options.config, "--corpus", options.corpus, "--exp", folder]
         started = time.perf_counter()
         subprocess.run([*command, *further], check=True)
         wall = time.perf_counter() - started
         usage, sizes = (read_json(Path(folder, name)) for name in ("usage.json", "sizes.json"))
     rows = [
-        (
-            name,
-            kaldi.get(name),
-            sum(usage[s]["seconds"] for s in steps),
-            max(usage[s]["peak_mb"] for s in steps),
-        )
+        (name, kaldi.get(name), sum(usage[s]["seconds"] for s in steps), max(usage[s]["peak_mb"] for s in steps))
         for name, steps in KALDI_STAGES.items()
     ]
     rows.append(("all, with start-up", sum(kaldi.values()), wall, max(row[3] for row in rows)))

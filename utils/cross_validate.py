@@ -29,10 +29,7 @@ def _write_folds(data: Path, work: Path, folds: int) -> list[Path]:
         return [line for path in paths if path.exists() for _, line in numbered_lines(path)]
 
     tables = {file: dict(line.split(maxsplit=1) for line in lines(file)) for file in _FILES}
-    gender, tests = (
-        defaultdict(str, tables["spk2gender"]),
-        sorted({line.split()[1] for line in lines("trials")}),
-    )
+    gender, tests = (defaultdict(str, tables["spk2gender"]), sorted({line.split()[1] for line in lines("trials")}))
     speakers = sorted(set(tables["utt2spk"].values()), key=lambda speaker: (gender[speaker], speaker))
     owner = tables["utt2spk"] | {model: tables["utt2spk"][ids.split()[0]] for model, ids in tables["enroll"].items()}
     for fold in range(folds):
@@ -62,13 +59,7 @@ def main() -> None:
     options, further = parser.parse_known_args()
 
     def run(corpus: Path | str, name: str, *more: str) -> Path:
-        command = [
-            str(recipe_folder() / "run.sh"),
-            "--corpus",
-            str(corpus),
-            "--exp",
-            str(options.work / name),
-        ]
+        command = [str(recipe_folder() / "run.sh"), "--corpus", str(corpus), "--exp", str(options.work / name)]
         said = subprocess.run([*command, *further, *more], check=True, stdout=subprocess.PIPE, text=True).stdout
         return Path(said.splitlines()[-1].removeprefix("Results: "))
 

@@ -24,13 +24,7 @@ class Weights(NamedTuple):
 
 @kernel
 def _viterbi(
-    emissions: Array,
-    mixtures: Array,
-    weights: Weights,
-    sources: Array,
-    targets: Array,
-    final: Array,
-    path: Array,
+    emissions: Array, mixtures: Array, weights: Weights, sources: Array, targets: Array, final: Array, path: Array
 ) -> float:
     frames, states = len(emissions), len(mixtures)
     start, stay, step, arc = weights
@@ -152,10 +146,7 @@ class Search:
 
     def word_posteriors(self, emissions: Array, wanted: Array) -> Array:
         """The posterior probability that frame t lies in word wanted[t], with all log scores scaled."""
-        graph, relative = (
-            self.graph,
-            np.float32(ACOUSTIC_SCALE) * (emissions - emissions.max(axis=1, keepdims=True)),
-        )
+        graph, relative = (self.graph, np.float32(ACOUSTIC_SCALE) * (emissions - emissions.max(axis=1, keepdims=True)))
         likelihoods = np.exp(np.maximum(relative, np.float32(-25), out=relative), out=relative)
         return _word_posteriors(
             likelihoods,

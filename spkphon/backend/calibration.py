@@ -46,9 +46,7 @@ def train_calibration(scores: Array, target: Array, freedom: float = 0.5) -> Cal
     inputs, own_size = scores @ basis, sizes[target.astype(int)]
     sure, weight = (own_size + 1) / (own_size + 2), sizes[1] / own_size
     fit = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(
-        np.tile(inputs, (2, 1)),
-        np.concatenate([target, ~target]),
-        np.concatenate([sure * weight, (1 - sure) * weight]),
+        np.tile(inputs, (2, 1)), np.concatenate([target, ~target]), np.concatenate([sure * weight, (1 - sure) * weight])
     )
     if fit.coef_[0, 0] <= 0:  # no better than chance: never turn the scores upside down
         return uncalibrated(systems)

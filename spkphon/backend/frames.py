@@ -39,10 +39,7 @@ class FrameScorer:
         # With shared variances, a Gaussian's log-likelihood ratio is linear in [1, x].
         constants = -np.sum(shifts * (ubm.means / deviations + shifts / 2), axis=2, keepdims=True)
         known = np.isin(np.arange(self.words), takes.cuts.word) | (self.words == 1)
-        return {
-            "ratios": np.concatenate([constants, shifts / deviations], axis=2, dtype=np.float32),
-            "known": known,
-        }
+        return {"ratios": np.concatenate([constants, shifts / deviations], axis=2, dtype=np.float32), "known": known}
 
     def enrol(self, enrolments: Sequence[Takes]) -> list[Model]:
         return [self._model(takes) for takes in enrolments]

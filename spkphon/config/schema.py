@@ -243,15 +243,9 @@ class System(Section):
         augmented = bool(self.training.distorted_copies or self.training.speeds)
         shared_vectors = not (by_frames or backend.kind == "svm" or ubm.per_digit)
         for broken, message in (
-            (
-                by_frames != (extractor.kind == "frames"),
-                "backend.kind gmm or hilam goes with extractor.kind frames",
-            ),
+            (by_frames != (extractor.kind == "frames"), "backend.kind gmm or hilam goes with extractor.kind frames"),
             (ubm.per_digit and (whole or pooled or by_frames), "ubm.per_digit needs vectors of digits"),
-            (
-                (ubm.states > 1 or ubm.adapted) and not ubm.per_digit,
-                "ubm.states and ubm.adapted need ubm.per_digit",
-            ),
+            ((ubm.states > 1 or ubm.adapted) and not ubm.per_digit, "ubm.states and ubm.adapted need ubm.per_digit"),
             (backend.kind == "hilam" and whole, "hilam needs extractor.unit digit"),
             (self.segmentation.kind == "vad" and not whole, "voice detection needs extractor.unit utterance"),
             (
@@ -261,14 +255,8 @@ class System(Section):
             (extractor.kind == "external" and not extractor.scp, "external vectors need extractor.scp"),
             (extractor.kind == "external" and augmented, "external vectors cannot be augmented"),
             (norm.kind == "svm_s" and backend.kind != "svm", "svm_s needs backend.kind svm"),
-            (
-                norm.per_digit and (by_frames or backend.kind == "svm"),
-                "this back end has no digit scores to normalise",
-            ),
-            (
-                backend.backoff > 0 and not shared_vectors,
-                "backend.backoff needs one vector space for all digits",
-            ),
+            (norm.per_digit and (by_frames or backend.kind == "svm"), "this back end has no digit scores to normalise"),
+            (backend.backoff > 0 and not shared_vectors, "backend.backoff needs one vector space for all digits"),
         ):
             if broken:
                 raise ValueError(message)

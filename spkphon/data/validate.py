@@ -116,10 +116,7 @@ def check_words(utterances: list[Utterance], lexicon: Collection[str] | None, fa
             if lexicon is not None and word not in lexicon:
                 cause, remedy = "is not in the lexicon", "add it to the file that aligner.lexicon names"
             else:
-                cause, remedy = (
-                    f"is said {plural(counts[word], 'time')} in bkg",
-                    "add training recordings of it",
-                )
+                cause, remedy = (f"is said {plural(counts[word], 'time')} in bkg", "add training recordings of it")
             faults.add(utterance.text_where, f"unknown word '{word}' {cause}", f"Correct it, or {remedy}")
 
 
@@ -153,11 +150,7 @@ def check_trials(lists: TrialList, utterances: dict[str, Utterance], faults: Fau
         test.replace_strict(speaker_of_test, default=None, return_dtype=pl.String)
     )
     for wrong, cause, remedy in (
-        (
-            ~tried.is_in(list(lists.enroll)),
-            "model '{model}' is not enrolled",
-            "Correct it, or add it to enroll",
-        ),
+        (~tried.is_in(list(lists.enroll)), "model '{model}' is not enrolled", "Correct it, or add it to enroll"),
         (
             ~test.is_in([*utterances, *faults.reported]),
             "'{test}' is no utterance of " + lists.set,

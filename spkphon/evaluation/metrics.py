@@ -51,8 +51,7 @@ def roc(scores: Array, target: Array) -> Roc:
         raise SpkphonError(f"the trials hold {found}. An error rate needs both kinds.")
     thresholds = np.concatenate([[-np.inf], np.unique(targets), [np.inf]])
     return Roc(
-        np.searchsorted(targets, thresholds) / len(targets),
-        1 - np.searchsorted(others, thresholds) / len(others),
+        np.searchsorted(targets, thresholds) / len(targets), 1 - np.searchsorted(others, thresholds) / len(others)
     )
 
 

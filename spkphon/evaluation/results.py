@@ -118,10 +118,7 @@ class Results:
 
     def selected(self, system: str, selection: Selection) -> tuple[Array, Array] | None:
         """Scores and labels, unless the system did not score these trials or they are all of one kind."""
-        names, scored = (
-            ["dev", "eval"] if selection.set == POOLED else [selection.set],
-            self.scores.get(system, {}),
-        )
+        names, scored = (["dev", "eval"] if selection.set == POOLED else [selection.set], self.scores.get(system, {}))
         if not all(name in scored for name in names):
             return None
         rows = selection.rows(facts := self.facts[selection.set])

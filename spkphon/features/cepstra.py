@@ -68,14 +68,7 @@ def mfcc(samples: Array, rate: int, window: int, shift: int, count: int, bands: 
     import python_speech_features
 
     cepstra = python_speech_features.mfcc(
-        samples,
-        rate,
-        window / rate,
-        shift / rate,
-        count,
-        bands,
-        max(512, fft_size(window)),
-        winfunc=np.hamming,
+        samples, rate, window / rate, shift / rate, count, bands, max(512, fft_size(window)), winfunc=np.hamming
     )
     return np.asarray(cepstra, np.float32)
 

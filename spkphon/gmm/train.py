@@ -56,12 +56,7 @@ def grown(gmm: Gmm, counts: Array, size: int, frames_per_gaussian: float) -> Gmm
 
 
 def train_gmm(
-    gmm: Gmm,
-    accumulate: Accumulator,
-    size: int,
-    iterations: int,
-    per_size: int = 3,
-    frames_per_gaussian: float = 0.5,
+    gmm: Gmm, accumulate: Accumulator, size: int, iterations: int, per_size: int = 3, frames_per_gaussian: float = 0.5
 ) -> tuple[Gmm, list[float]]:
     """Double the mixtures up to `size`, then iterate. Also returns each last pass's log-likelihood a frame."""
     while (current := gmm.weights.shape[1]) < size:

@@ -62,11 +62,7 @@ def _find(source: Source, corpus: Corpus) -> None:
             continue
         takes[speaker, words] += 1
         if takes[speaker, words] <= (settings.takes or len(files)):
-            labels = (
-                faults.attempt(parse_gender, field["gender"], where) or "",
-                field["session"],
-                field["channel"],
-            )
+            labels = (faults.attempt(parse_gender, field["gender"], where) or "", field["session"], field["channel"])
             corpus.utterances.append(Utterance(name, speaker, words, Recording(where), where, where, *labels))
     if not corpus.utterances:
         example = f", such as '{audio[0]}'," if audio else ""

@@ -16,17 +16,7 @@ from spkphon.errors import Faults, fault
 from spkphon.files import numbered_lines
 from spkphon.local.source import Source
 
-_FILES = (
-    "wav.scp",
-    "text",
-    "utt2spk",
-    "segments",
-    "spk2gender",
-    "utt2session",
-    "utt2channel",
-    "enroll",
-    "trials",
-)
+_FILES = ("wav.scp", "text", "utt2spk", "segments", "spk2gender", "utt2session", "utt2channel", "enroll", "trials")
 Table = dict[str, tuple[str, str]]
 
 
@@ -63,10 +53,7 @@ def _run_command(command: str, where: str, source: Source) -> Path:
         remedy = "If you trust this corpus, add --set corpus.allow_commands=true"
         raise fault(where.rpartition(":")[0], "holds shell commands, which are not run by default", remedy)
     done = subprocess.run(
-        ["bash", "-o", "pipefail", "-c", command],
-        cwd=source.path,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
+        ["bash", "-o", "pipefail", "-c", command], cwd=source.path, stdin=subprocess.DEVNULL, capture_output=True
     )
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()[-200:]
@@ -153,9 +140,7 @@ def read(source: Source) -> Corpus:
     folders = data_directories(source.path)
     if not folders:
         raise fault(
-            source.path,
-            "holds no Kaldi data directory",
-            "Give a folder with bkg/, dev/ and eval/, or with wav.scp",
+            source.path, "holds no Kaldi data directory", "Give a folder with bkg/, dev/ and eval/, or with wav.scp"
         )
     corpus = Corpus([], sources=[source.path / name for name in SETS])
     for name, folder in folders.items():

@@ -89,9 +89,7 @@ def _crossed(name: str, enroll: dict[str, list[str]], tests: list[Utterance]) ->
     trials = (
         pl.DataFrame({"model": sorted(enroll)}, {"model": pl.String})
         .join(
-            pl.DataFrame({"test": [t.id for t in tests]}, {"test": pl.String}),
-            how="cross",
-            maintain_order="left_right",
+            pl.DataFrame({"test": [t.id for t in tests]}, {"test": pl.String}), how="cross", maintain_order="left_right"
         )
         .filter(model.head(1) == test.head(1), model.slice(5, 2) != test.slice(5, 2))
         .with_columns(target=model.head(4) == test.head(4))
@@ -143,11 +141,7 @@ def read(source: Source) -> Corpus:
     audio, others, folders = _scan(source.path)
     prompt_files = _chosen(source, [settings.prompts] if settings.prompts else [], _PROMPTS, others)
     if not audio:
-        faults.add(
-            source.path,
-            "holds no Part 3 audio, such as m101_02_064.sph",
-            "Give the folder that holds RSR2015",
-        )
+        faults.add(source.path, "holds no Part 3 audio, such as m101_02_064.sph", "Give the folder that holds RSR2015")
     if not prompt_files:
         faults.add(source.path, "infos/promptpart3.lst is missing", "Copy it, or name it in corpus.rsr2015.prompts")
     prompts = (faults.attempt(read_prompts, prompt_files[0], faults) if prompt_files else None) or {}

@@ -115,9 +115,7 @@ def cluster_workers(where: str, settings: Cluster, logs: Path) -> Iterator[Worke
             # The scheduler holds the task's model once, and can send it again if a worker dies.
             shared = client.submit(pickle.loads, pickle.dumps(task), pure=False)
             return lambda shard: _Remote(
-                client.submit(_on_one_core, shared, pickle.dumps(shard), pure=False),
-                client,
-                settings.wait_seconds,
+                client.submit(_on_one_core, shared, pickle.dumps(shard), pure=False), client, settings.wait_seconds
             )
 
         cores = max(settings.jobs * settings.cores, sum(client.nthreads().values()))

@@ -25,7 +25,7 @@ KINDS = {
     "extractor": ("train_extractor", "speaker stages/extractor.py"),
     "vectors": ("extract_vectors", "data/external.py stages/vectors.py"),
     "backend": ("train_backend", "backend stages/backend.py"),
-    "scores": ("score", "stages/scores.py"),
+    "scores": ("score", "stages/cohort.py stages/scores.py"),
     "calibration": ("score", "stages/calibration.py"),
     "prompt_check": ("score", "stages/prompt_check.py"),
     "model": ("score", "verifier stages/model.py"),
@@ -114,11 +114,7 @@ class Plan:
         shown = config.model_dump(exclude={"cluster"})
         self.report = self._add(
             "report",
-            {
-                "config": shown,
-                "warnings": warnings,
-                "data": digest(index.notes, index.channels, index.synthetic),
-            },
+            {"config": shown, "warnings": warnings, "data": digest(index.notes, index.channels, index.synthetic)},
             alignment=self.alignment,
             prompt_check=self.prompt_check,
             **{f"system {name}": result for name, result in self.results.items()},
@@ -180,10 +176,7 @@ class Plan:
         if extractor.kind == "frames":
             return self._add("backend", settings | _only(extractor, "relevance"), ubm=ubm, **speech)
         model = self._add(
-            "extractor",
-            training | _only(extractor, "kind", *_EXTRACTOR_KEYS[extractor.kind]),
-            ubm=ubm,
-            **speech,
+            "extractor", training | _only(extractor, "kind", *_EXTRACTOR_KEYS[extractor.kind]), ubm=ubm, **speech
         )
         vectors = self._add("vectors", tested, extractor=model, **speech)
         return self._add("backend", settings | _only(system.ubm, "per_digit"), vectors=vectors, **speech)

@@ -67,9 +67,6 @@ def compare(choices: list[str], all_systems: bool, folder: Path) -> str:
     text = section.markdown()
     section.pictures.append(Picture("det.png", plots.DET_MARKS))
     write_pages(
-        folder,
-        "Comparison",
-        "Some of these figures are from synthetic speech." if synthetic else "",
-        [section],
+        folder, "Comparison", "Some of these figures are from synthetic speech." if synthetic else "", [section]
     )
     return text

@@ -32,12 +32,7 @@ def _by_length(context: Context) -> Table:
     for words in np.unique(context.results.facts[context.main_set].words).tolist():
         if figures := context.results.figures(context.config.primary, Selection(context.main_set, words=words)):
             rows.append(
-                [
-                    str(words),
-                    f"{figures.targets:,}",
-                    f"{figures.nontargets:,}",
-                    cells.with_interval("eer", figures),
-                ]
+                [str(words), f"{figures.targets:,}", f"{figures.nontargets:,}", cells.with_interval("eer", figures)]
             )
     return Table("EER by number of test digits", ["Digits", "Target", "Nontarget", "EER (%)"], rows)
 
@@ -90,10 +85,7 @@ def errors(context: Context) -> Section:
         scores[real], target[real], context.calibrated(primary), context.folder / "scores.png", context.stamp
     )
     return Section(
-        title,
-        [],
-        tables,
-        [Picture("scores.png", "Scores, and how far their actual cost is from the least possible.")],
+        title, [], tables, [Picture("scores.png", "Scores, and how far their actual cost is from the least possible.")]
     )
 
 
@@ -140,9 +132,7 @@ def prompt_check(facts: dict[str, Any]) -> Section:
 def alignments(context: Context, facts: dict[str, Any], cuts: Cuts) -> Section:
     index = context.index
     rates = Table(
-        "Digit-loop decoding",
-        ["Set", "WER (%)"],
-        [[name, f"{wer:.2f}"] for name, wer in facts["wer"].items()],
+        "Digit-loop decoding", ["Set", "WER (%)"], [[name, f"{wer:.2f}"] for name, wer in facts["wer"].items()]
     )
     compared = {"HMM against the truth": facts["truth"]} if "truth" in facts else {}
     for own in (own for system in context.facts.values() for own in system if "dtw" in own):

@@ -1,14 +1,10 @@
-"""The sections that cover every system: error rates, calibration and settings."""
+"""The sections that cover every system: error rates and calibration."""
 
-import json
-from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from spkphon.backend.calibration import FLOOR
-from spkphon.config.schema import Aligner, System
 from spkphon.evaluation.metrics import supports, threshold_at
 from spkphon.evaluation.results import METRICS, Figures, Selection, calibration_figures
 from spkphon.local.summary import GENDER_WORDS
@@ -84,10 +80,7 @@ def error_rates(context: Context) -> Section:
         for name in results.facts
     }
     versus = Table(
-        f"Each system minus {primary}",
-        ["System", "Set", "EER difference", "p"],
-        [],
-        "Paired bootstrap over speakers.",
+        f"Each system minus {primary}", ["System", "Set", "EER difference", "p"], [], "Paired bootstrap over speakers."
     )
     for system, selection, figures in _measured(context):
         counts = [f"{figures.targets:,}", f"{figures.nontargets:,}"]
@@ -105,10 +98,7 @@ def error_rates(context: Context) -> Section:
         f"The weights of {name} were trained on dev, so its dev figures are a little optimistic." for name in fusions
     ]
     return Section(
-        "Error rates",
-        lines,
-        [*tables.values(), versus],
-        [Picture("det.png", f"DET curves. {plots.DET_MARKS}")],
+        "Error rates", lines, [*tables.values(), versus], [Picture("det.png", f"DET curves. {plots.DET_MARKS}")]
     )
 
 
@@ -135,13 +125,7 @@ def calibration(context: Context) -> Section:
     ]
     raw = [system for system in context.config.systems if not context.calibrated(system)]
     lines = [f"Not calibrated, for want of usable dev scores: {', '.join(raw)}."] if raw else []
-    header = [
-        "System",
-        "Stated false accepts (%)",
-        "Threshold from dev",
-        "Eval false accepts (%)",
-        "Eval misses (%)",
-    ]
+    header = ["System", "Stated false accepts (%)", "Threshold from dev", "Eval false accepts (%)", "Eval misses (%)"]
     primary = context.config.primary
     return Section(
         "Calibration",
@@ -161,32 +145,3 @@ def calibration(context: Context) -> Section:
             ),
         ],
     )
-
-
-def _changes(settings: dict[str, Any], baseline: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, value in settings.items():
-        if isinstance(value, dict):
-            yield from _changes(value, baseline[key], f"{prefix}{key}.")
-        elif value != baseline[key] and key != "title":
-            yield f"{prefix}{key}={json.dumps(value, ensure_ascii=False).replace(chr(34), '')}"
-
-
-def settings(context: Context) -> Section:
-    paper, rows = System(aligner=Aligner(lexicon="english")).model_dump(), []
-    for name, system in context.config.systems.items():
-        facts = context.facts[name]
-        if system.fusion.systems:
-            weights = ", ".join(f"{w:.2f} x {part}" for w, part in zip(facts[0]["weights"], system.fusion.systems))
-            rows.append([name, f"fusion: {weights}", ""])
-            continue
-        sizes = dict.fromkeys(f"{key} {size}" for own in reversed(facts) for key, size in own.get("sizes", {}).items())
-        rows.append([name, ", ".join(_changes(system.model_dump(), paper)) or "none", ", ".join(sizes)])
-    noted: dict[str, dict[str, None]] = defaultdict(dict)
-    for name, facts in context.facts.items():
-        for note in (note for own in facts for note in own.get("notes", [])):
-            noted[note][name] = None
-    lines = [f"{', '.join(names)}: {note}" for note, names in noted.items()]
-    if context.index.gender_names and any(s.normalisation.by_gender for s in context.config.systems.values()):
-        lines.append("Yao et al. do not give the cohort's gender; the trial's is used (normalisation.by_gender).")
-    header = ["System", "Departures from the final system of Yao et al.", "Sizes trained"]
-    return Section("Settings", lines, [Table("Systems", header, rows)])

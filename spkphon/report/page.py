@@ -12,15 +12,10 @@ from spkphon.report.table import Section, markdown_text
 def write_pages(folder: Path, title: str, banner: str, sections: list[Section], config: str = "") -> None:
     """`banner` is what every reader must know of the data. The HTML holds its pictures, to work offline."""
     sections = [section for section in sections if section]
-    parts = [
-        f"# {markdown_text(title)}",
-        banner and f"**{banner}**",
-        *(section.markdown() for section in sections),
-    ]
+    parts = [f"# {markdown_text(title)}", banner and f"**{banner}**", *(section.markdown() for section in sections)]
     write_text(folder / "results.md", "\n\n".join(filter(None, parts)) + "\n")
     write_text(
-        folder / "tables.tex",
-        "\n".join(table.latex(banner) for section in sections for table in section.tables),
+        folder / "tables.tex", "\n".join(table.latex(banner) for section in sections for table in section.tables)
     )
     page = jinja2.Template(read_text(Path(__file__).with_name("page.html")), autoescape=True, trim_blocks=True)
     encoded = {p.file: base64.b64encode((folder / p.file).read_bytes()).decode() for s in sections for p in s.pictures}

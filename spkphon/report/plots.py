@@ -70,20 +70,12 @@ def scores_and_calibration(scores: Array, target: Array, calibrated: bool, path:
     edges = np.histogram_bin_edges(scores, 50)
     for label, kind in ("nontarget", ~target), ("target", target):
         axes[0].stairs(np.histogram(scores[kind], edges, density=True)[0], edges, fill=True, alpha=0.55, label=label)
-    axes[0].set(
-        title="Score distributions",
-        xlabel="Log-likelihood ratio" if calibrated else "Score",
-        ylabel="Density",
-    )
+    axes[0].set(title="Score distributions", xlabel="Log-likelihood ratio" if calibrated else "Score", ylabel="Density")
     axes[0].legend(loc="upper right")
     if calibrated:
-        thresholds, (targets, others) = (
-            np.linspace(-7, 7, 141),
-            (np.sort(scores[kind]) for kind in (target, ~target)),
-        )
+        thresholds, (targets, others) = (np.linspace(-7, 7, 141), (np.sort(scores[kind]) for kind in (target, ~target)))
         rates = Roc(
-            np.searchsorted(targets, thresholds) / len(targets),
-            1 - np.searchsorted(others, thresholds) / len(others),
+            np.searchsorted(targets, thresholds) / len(targets), 1 - np.searchsorted(others, thresholds) / len(others)
         )
         best, priors = roc(scores, target), 1 / (1 + np.exp(thresholds))
         axes[1].plot(-thresholds, [rates.costs(prior)[place] for place, prior in enumerate(priors)], label="actual")
@@ -108,20 +100,10 @@ def spectrograms(utterances: Sequence[tuple[Array, int, Sequence[Spoken]]], path
         level = 20 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(rate // 40))) + 1).T
         extent = 0, len(samples) / rate, 0, rate / 2000
         panel.imshow(
-            level,
-            "Greys",
-            aspect="auto",
-            origin="lower",
-            extent=extent,
-            vmin=level.max() - 65,
-            interpolation="nearest",
+            level, "Greys", aspect="auto", origin="lower", extent=extent, vmin=level.max() - 65, interpolation="nearest"
         )
         panel.vlines(
-            [time for _, start, end, _ in digits for time in (start, end)],
-            0,
-            extent[3],
-            color="#c33",
-            linewidth=1,
+            [time for _, start, end, _ in digits for time in (start, end)], 0, extent[3], color="#c33", linewidth=1
         )
         for word, start, end, confidence in digits:
             panel.text((start + end) / 2, extent[3] * 1.03, f"{word} ({confidence:.2f})", ha="center", fontsize=7)

@@ -49,14 +49,7 @@ class Table:
         """`label` says what data this is, since a table travels without its report."""
         head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in (self.header, *self.rows))
         caption = latex_text(f"{self.title}. {self.note} {label}")
-        tabular = [
-            rf"\begin{{tabular}}{{{'l' * len(self.header)}}}",
-            r"\hline",
-            head,
-            r"\hline",
-            *body,
-            r"\hline",
-        ]
+        tabular = [rf"\begin{{tabular}}{{{'l' * len(self.header)}}}", r"\hline", head, r"\hline", *body, r"\hline"]
         return "\n".join(
             [
                 r"\begin{table}",

@@ -15,7 +15,7 @@ from spkphon.speaker.subspace import Subspace
 
 log = logging.getLogger(__name__)
 
-_RIDGE = 1e-3  # for Gaussians that no take visits
+_RIDGE = 1e-3  # for Gaussians that no take visits; a relative one keeps float32 factorisation safe
 _PCA_PASSES = 2
 _OVERSHOOT = 1.8
 
@@ -53,7 +53,7 @@ def _maximised(before: Subspace, moments: Moments, step: float, here: Mapper) ->
     def solve(components: Array) -> None:
         for component in components:
             gram, block, old = moments.second[component], matrix[component], before.matrix[component]
-            gram[packed.diagonal(rank)] += _RIDGE
+            gram[packed.diagonal(rank)] += _RIDGE + 1e-6 * gram.max()
             packed.factor(gram, rank)
             packed.solve(gram, block)
             block[:] = (old + np.float32(step) * (block - old)) @ rotation

@@ -18,11 +18,7 @@ def make(job: Job) -> Aligner:
     else:
         lexicon = whole_words([job["word_states"]] * len(index.vocabulary))
     shards = [
-        Shard(
-            part,
-            [index.transcripts[row] for row in part.cuts.utterance],
-            np.full(part.lengths.sum(), UNALIGNED),
-        )
+        Shard(part, [index.transcripts[row] for row in part.cuts.utterance], np.full(part.lengths.sum(), UNALIGNED))
         for part in job.load("features").of(index.rows(job["sets"])).shards(_FRAMES_PER_SHARD)
     ]
     model = train_aligner(

@@ -48,17 +48,12 @@ def _write_lists(job: Job, cuts: Cuts, features: ArchivedTakes, shift: float) ->
     index = job.index
     for name in index.set_names:
         own = cuts[index.sets[cuts.utterance] == name]
-        keys, ids, whole = (
-            segment_keys(own, index.ids),
-            index.ids[own.utterance].tolist(),
-            features[own.utterance],
-        )
+        keys, ids, whole = (segment_keys(own, index.ids), index.ids[own.utterance].tolist(), features[own.utterance])
         first, lengths = own.frames(shift, whole.lengths)
         write_lines(job.folder / PUBLIC / f"{name}.ctm", ctm_lines(own, index.ids, index.vocabulary))
         spans = zip(keys, ids, own.start.tolist(), own.end.tolist())
         write_lines(
-            job.folder / PUBLIC / f"{name}.segments",
-            sorted(f"{k} {u} {a:.3f} {b:.3f}" for k, u, a, b in spans),
+            job.folder / PUBLIC / f"{name}.segments", sorted(f"{k} {u} {a:.3f} {b:.3f}" for k, u, a, b in spans)
         )
         rows = zip(whole.scp_lines(keys, MATRIX_HEADER_BYTES), first.tolist(), (first + lengths - 1).tolist())
         write_lines(job.folder / PUBLIC / f"{name}.feats.scp", sorted(f"{line}[{a}:{b}]" for line, a, b in rows))

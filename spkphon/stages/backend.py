@@ -28,10 +28,7 @@ def _word_sums(words: int, load: ArchivedTakes) -> tuple[Array]:
 
 def _centres(job: Job, vectors: ArchivedTakes, words: int) -> Array:
     (sums,) = added(job.workers(partial(_word_sums, words), vectors.shards(4000)))
-    counts, overall = (
-        np.bincount(vectors.cuts.word, minlength=words)[:, None],
-        sums.sum(axis=0) / len(vectors),
-    )
+    counts, overall = (np.bincount(vectors.cuts.word, minlength=words)[:, None], sums.sum(axis=0) / len(vectors))
     own = (counts > 0) & (job["digit_means"] or job["per_digit"])
     return np.asarray(np.where(own, sums / np.maximum(counts, 1), overall), np.float32)
 

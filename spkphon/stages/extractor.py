@@ -51,12 +51,7 @@ def _spill(background: Background, examples: _Examples) -> Callable[[], Statisti
 
 
 def _train(
-    background: Background,
-    rank: int,
-    iterations: int,
-    fast: bool,
-    examples: _Examples,
-    workers: Workers | None = None,
+    background: Background, rank: int, iterations: int, fast: bool, examples: _Examples, workers: Workers | None = None
 ) -> Trained:
     mapper, here = (workers, workers.here) if workers else (in_series, in_series)
     turn = examples.owners % shard_count(examples.takes.lengths.sum(), _FRAMES_PER_SHARD)
@@ -83,9 +78,7 @@ def make(job: Job) -> Extractor:
             f"'{job.output.system}' needs at least 2 {lacking}. Add speakers to bkg, or remove the system."
         )
     supported = min(
-        examples - 1,
-        len(speech) // len(words) // _DIGITS_PER_FACTOR,
-        background.components * speech.dimension,
+        examples - 1, len(speech) // len(words) // _DIGITS_PER_FACTOR, background.components * speech.dimension
     )
     rank = job.size("eigenvoices" if eigenvoices else "ivector_rank", job["rank"], supported)
     train = partial(_train, background, rank, job["iterations"], job["method"] == "fast")

@@ -29,10 +29,7 @@ class _Entry:
 def _frames(frontend: FrontEnd, entries: list[_Entry]) -> Iterator[tuple[str, Array]]:
     for entry in entries:
         samples = at_speed(entry.recording.read(frontend.rate)[0], frontend.rate, entry.speed)
-        yield (
-            entry.key,
-            frontend(distorted(samples, frontend.rate, seeded(entry.key)) if entry.distort else samples),
-        )
+        yield (entry.key, frontend(distorted(samples, frontend.rate, seeded(entry.key)) if entry.distort else samples))
 
 
 def _write(frontend: FrontEnd, folder: Path, shard: tuple[int, list[_Entry]]) -> tuple[Array, Array]:
@@ -59,7 +56,6 @@ def make(job: Job) -> ArchivedTakes:
     )
     features = archived(job.store.path(job.output), frontend.dimension, written, cuts)
     write_lines(
-        job.folder / "feats.scp",
-        sorted(features.scp_lines((entry.key for entry in entries), MATRIX_HEADER_BYTES)),
+        job.folder / "feats.scp", sorted(features.scp_lines((entry.key for entry in entries), MATRIX_HEADER_BYTES))
     )
     return features

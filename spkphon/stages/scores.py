@@ -1,87 +1,25 @@
 """Stage 8: one system's normalised and fused score for every trial; NaN where there can be none."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from spkphon import storage
-from spkphon.arrays import Array, groups, ranges, spread_out
-from spkphon.backend.normalise import NormalisedScorer
+from spkphon.arrays import Array, groups, ranges
 from spkphon.backend.protocol import Model, Scorer, fused
-from spkphon.backend.svm import SvmScorer
 from spkphon.data.index import Trials
 from spkphon.data.takes import ArchivedTakes
 from spkphon.evaluation.metrics import detection
 from spkphon.pipeline.job import Job
 from spkphon.pipeline.plan import Output
 from spkphon.sharding import split
+from spkphon.stages.cohort import enrolled, normalising
 from spkphon.stages.speech import cut_speech
 
 SCORERS = "scorers.npz"
-_LEAST_COHORT_SPEAKERS = 4
-_MOST_COHORT_MODELS, _MOST_COHORT_TESTS = 500, 3000
-_MODELS_PER_SHARD, _TESTS_PER_SHARD = 64, 400
-
-
-def _enrol(scorer: Scorer, enrolments: list[ArchivedTakes]) -> list[Model]:
-    return scorer.enrol([load() for load in enrolments])
-
-
-def _models(job: Job, scorer: Scorer, speech: ArchivedTakes, trials: Trials, wanted: Array) -> dict[int, Model]:
-    """Of the wanted models, those that have any aligned speech."""
-    enrolments = {model: own for model in wanted.tolist() if len(own := speech.of(trials.enrolments[model]))}
-    shards = [[enrolments[model] for model in part] for part in split(np.array(list(enrolments)), _MODELS_PER_SHARD)]
-    return dict(zip(enrolments, [model for part in job.workers(partial(_enrol, scorer), shards) for model in part]))
-
-
-def _with_moments(scorer: NormalisedScorer, shard: tuple[list[Model], Array]) -> list[Model]:
-    return scorer.with_moments(*shard)
-
-
-def _normalising(job: Job, scorer: Scorer, speech: ArchivedTakes, gender: str) -> Scorer:
-    """The scorer, normalised against the bkg cohort of this gender."""
-    index, settings, bkg = job.index, job["normalisation"], job.index.trials["bkg"]
-    kind, speakers = settings["kind"], index.speaker_numbers
-    eligible = np.isin(np.arange(len(index.ids)), speech.cuts.utterance) & (index.sets == "bkg")
-    matched = eligible & (index.genders == gender)
-    if settings["by_gender"] and len(np.unique(speakers[matched])) >= _LEAST_COHORT_SPEAKERS:
-        eligible = matched
-    elif settings["by_gender"] and gender and kind != "none":
-        job.note(f"bkg has too few speakers of gender {gender} for a cohort, so the whole of it serves.")
-    models, tests = np.flatnonzero(eligible[bkg.model_row]), np.unique(bkg.test[eligible[bkg.test]])
-    if (
-        kind != "none"
-        and min(len(np.unique(speakers[rows])) for rows in (bkg.model_row[models], tests)) < _LEAST_COHORT_SPEAKERS
-    ):
-        job.note(f"Scores are not normalised: a cohort needs {_LEAST_COHORT_SPEAKERS} bkg speakers with trials.")
-        kind = "none"
-    top_share = settings["top_share"] if kind == "adaptive_s" else 1.0
-    if isinstance(scorer, SvmScorer):
-        in_cohort = np.isin(scorer.speakers, speakers[eligible])
-        return replace(
-            scorer,
-            normalisation=kind,
-            top_share=top_share,
-            in_cohort=in_cohort | (len(np.unique(scorer.speakers[in_cohort])) < 2),
-        )
-    if kind == "none":
-        return scorer
-    cohort = _models(job, scorer, speech, bkg, models[spread_out(len(models), _MOST_COHORT_MODELS)])
-    takes = speech.of(tests[spread_out(len(tests), _MOST_COHORT_TESTS)])()
-    words = len(index.vocabulary)
-    bare = NormalisedScorer(scorer, kind, settings["per_digit"], job["weights"], top_share, words, takes, [])
-    if kind != "zt":
-        return replace(bare, cohort_models=list(cohort.values()))
-    shards = [
-        (
-            [cohort[model] for model in part],
-            speakers[bkg.model_row[part], None] == speakers[takes.cuts.utterance],
-        )
-        for part in split(np.array(list(cohort)), _MODELS_PER_SHARD)
-    ]
-    return replace(bare, cohort_models=[m for part in job.workers(partial(_with_moments, bare), shards) for m in part])
+_TESTS_PER_SHARD = 400
 
 
 @dataclass
@@ -102,19 +40,14 @@ def _score(
     column = np.searchsorted(tests.cuts.utterance[firsts], shard.test)
     counts = np.diff(firsts, append=len(tests))[column]
     trial, take = np.repeat(np.arange(len(row)), counts), ranges(firsts[column], counts)
-    return (
-        fused(by_take, tests.cuts, weighting)[row, column],
-        trial,
-        tests.cuts.word[take],
-        by_take[row[trial], take],
-    )
+    return (fused(by_take, tests.cuts, weighting)[row, column], trial, tests.cuts.word[take], by_take[row[trial], take])
 
 
 def _score_list(
     job: Job, scorer: Scorer, speech: ArchivedTakes, trials: Trials, chosen: Array, scores: Array
 ) -> list[Any]:
     """Fill in the chosen trials' scores; returns the word, score and label of their takes."""
-    models = _models(job, scorer, speech, trials, np.unique(trials.model[chosen]))
+    models = enrolled(job, scorer, speech, trials, np.unique(trials.model[chosen]))
     chosen = chosen[np.isin(trials.model[chosen], list(models)) & np.isin(trials.test[chosen], speech.cuts.utterance)]
     # Tests of the same words go together, since SVMs are trained for each set of words.
     tests = sorted(np.unique(trials.test[chosen]).tolist(), key=lambda row: sorted(set(job.index.transcripts[row])))
@@ -157,7 +90,7 @@ def make(job: Job) -> dict[str, Array]:
         role = gender if gender in backends else "all"
         backend = backends[role]
         speech = job.store.load(backend.inputs["vectors"]) if "vectors" in backend.inputs else cut_speech(job, backend)
-        scorers[gender] = _normalising(job, loaded[role], speech, gender)
+        scorers[gender] = normalising(job, loaded[role], speech, gender)
         for name, trials in ((name, index.trials[name]) for name in scores):
             chosen = np.flatnonzero((index.model_genders(trials) == gender) | (not gender))
             takes[name] += _score_list(job, scorers[gender], speech, trials, chosen, scores[name])

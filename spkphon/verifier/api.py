@@ -9,24 +9,20 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from spkphon.align.model import Hearing, word_errors
-from spkphon.align.segmenter import Aligner
-from spkphon.arrays import Array, ranges
+from spkphon.align.model import word_errors
+from spkphon.arrays import Array
 from spkphon.backend.calibration import FLOOR
 from spkphon.backend.protocol import fused
-from spkphon.data.audio import AudioError, Recording, require_signal, samples_of
+from spkphon.data.audio import AudioError
 from spkphon.data.takes import Cuts, Takes
-from spkphon.data.words import MAX_WORDS, parse_words, word_ids
+from spkphon.data.words import MAX_WORDS
 from spkphon.errors import SpkphonError, fault
 from spkphon.evaluation.metrics import supports, threshold_at
-from spkphon.features.frontend import FrontEnd
-from spkphon.verifier.bundle import Bundle, Part
+from spkphon.verifier.bundle import Bundle
+from spkphon.verifier.utterance import Audio, Utterance
 from spkphon.verifier.voiceprint import Voiceprint
 
 DEFAULT_FALSE_ACCEPT = 0.01
-
-Audio = str | Path | tuple[Array, int]
-"""A file; or samples and their rate, as int16 or as floats between -1 and 1."""
 
 
 @dataclass(frozen=True)
@@ -48,45 +44,6 @@ class Decision:
     prompt_matched: bool
     heard: str
     digits: list[Digit]
-
-
-class _Utterance:
-    """A recording and its prompt, with what has been worked out about them."""
-
-    def __init__(self, audio: Audio, prompt: str, bundle: Bundle) -> None:
-        self.words = word_ids(parse_words(prompt), bundle.vocabulary)
-        self.name = "the recording" if isinstance(audio, tuple) else str(audio)
-        rate = bundle.aligner.frontend.rate
-        self.samples = samples_of(*audio, rate) if isinstance(audio, tuple) else Recording(self.name).read(rate)[0]
-        require_signal(self.name, self.samples, rate, len(self.words))
-        self._frames: dict[FrontEnd, Array] = {}
-        self._hearings: dict[int, Hearing] = {}
-        self.hearing = self._heard_by(bundle.aligner)
-        self.cuts = self._required(self.hearing.cuts)
-
-    def _required(self, cuts: Cuts | None) -> Cuts:
-        if not cuts:
-            raise AudioError("short", f"{self.name} is too short to hold its prompt. Check the two.")
-        return cuts
-
-    def frames(self, frontend: FrontEnd) -> Array:
-        if frontend not in self._frames:
-            self._frames[frontend] = frontend(self.samples)
-        return self._frames[frontend]
-
-    def _heard_by(self, aligner: Aligner) -> Hearing:
-        if id(aligner) not in self._hearings:
-            self._hearings[id(aligner)] = aligner.hear(self.frames(aligner.frontend), self.words)
-        return self._hearings[id(aligner)]
-
-    def takes(self, part: Part, gender: str) -> Takes:
-        frames, segmenter = self.frames(part.frontend), part.segmenter
-        found = self._heard_by(segmenter).cuts if isinstance(segmenter, Aligner) else segmenter(frames, self.words)
-        cuts = self._required(found)
-        first, lengths = cuts.frames(part.frontend.shift, len(frames))
-        takes = Takes(frames[ranges(first, lengths)], lengths, cuts)
-        takes = takes.whole() if part.whole else takes
-        return takes.as_vectors(extractor(takes)) if (extractor := part.extractor(gender)) else takes
 
 
 class Verifier:
@@ -135,9 +92,9 @@ class Verifier:
     def align(self, audio: Audio, prompt: str) -> list[Digit]:
         return self._digits(self._said(audio, prompt).cuts)
 
-    def _said(self, audio: Audio, prompt: str) -> _Utterance:
+    def _said(self, audio: Audio, prompt: str) -> Utterance:
         """For trusted input, where a misheard word or a stray noise may pass but another text may not."""
-        utterance = _Utterance(audio, prompt, self._bundle)
+        utterance = Utterance(audio, prompt, self._bundle)
         hearing, words = utterance.hearing, utterance.words
         missed = word_errors(words, hearing.heard) - max(0, len(hearing.heard) - len(words)) / 2
         if hearing.mismatch > self._bundle.max_mismatch and 2 * missed > len(words):
@@ -194,7 +151,7 @@ class Verifier:
         totals, by_digit = [], []
         try:
             with self._blas.limit(limits=1):  # threads only slow matrices this small
-                utterance = _Utterance(audio, prompt, bundle)
+                utterance = Utterance(audio, prompt, bundle)
                 for part, model in zip(bundle.parts, voiceprint.models):
                     takes = utterance.takes(part, voiceprint.gender)
                     scores = part.scorer(voiceprint.gender).score([model], takes)

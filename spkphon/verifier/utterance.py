@@ -1,0 +1,52 @@
+"""One recording on its way through a model: features, alignment and takes, each worked out once."""
+
+from pathlib import Path
+
+from spkphon.align.model import Hearing
+from spkphon.align.segmenter import Aligner
+from spkphon.arrays import Array, ranges
+from spkphon.data.audio import AudioError, Recording, require_signal, samples_of
+from spkphon.data.takes import Cuts, Takes
+from spkphon.data.words import parse_words, word_ids
+from spkphon.features.frontend import FrontEnd
+from spkphon.verifier.bundle import Bundle, Part
+
+Audio = str | Path | tuple[Array, int]
+"""A file; or samples and their rate, as int16 or as floats between -1 and 1."""
+
+
+class Utterance:
+    def __init__(self, audio: Audio, prompt: str, bundle: Bundle) -> None:
+        self.words = word_ids(parse_words(prompt), bundle.vocabulary)
+        self.name = "the recording" if isinstance(audio, tuple) else str(audio)
+        rate = bundle.aligner.frontend.rate
+        self.samples = samples_of(*audio, rate) if isinstance(audio, tuple) else Recording(self.name).read(rate)[0]
+        require_signal(self.name, self.samples, rate, len(self.words))
+        self._frames: dict[FrontEnd, Array] = {}
+        self._hearings: dict[int, Hearing] = {}
+        self.hearing = self._heard_by(bundle.aligner)
+        self.cuts = self._required(self.hearing.cuts)
+
+    def _required(self, cuts: Cuts | None) -> Cuts:
+        if not cuts:
+            raise AudioError("short", f"{self.name} is too short to hold its prompt. Check the two.")
+        return cuts
+
+    def frames(self, frontend: FrontEnd) -> Array:
+        if frontend not in self._frames:
+            self._frames[frontend] = frontend(self.samples)
+        return self._frames[frontend]
+
+    def _heard_by(self, aligner: Aligner) -> Hearing:
+        if id(aligner) not in self._hearings:
+            self._hearings[id(aligner)] = aligner.hear(self.frames(aligner.frontend), self.words)
+        return self._hearings[id(aligner)]
+
+    def takes(self, part: Part, gender: str) -> Takes:
+        frames, segmenter = self.frames(part.frontend), part.segmenter
+        found = self._heard_by(segmenter).cuts if isinstance(segmenter, Aligner) else segmenter(frames, self.words)
+        cuts = self._required(found)
+        first, lengths = cuts.frames(part.frontend.shift, len(frames))
+        takes = Takes(frames[ranges(first, lengths)], lengths, cuts)
+        takes = takes.whole() if part.whole else takes
+        return takes.as_vectors(extractor(takes)) if (extractor := part.extractor(gender)) else takes
