@@ -220,7 +220,7 @@ def test_a_corpus_without_genders_or_one_set(finished, tmp_path, absent):
 
 
 def test_dtw_from_a_given_ctm_serves_any_system(again, demo, tmp_path):
-    folder, options = again
+    _, options = again
     lines = [line for line in (demo / "truth.ctm").read_text().splitlines(True) if line.startswith("m002_01_061")]
     (tmp_path / "ref.ctm").write_text("".join(lines))
     dtw = sets("segmentation.kind=dtw", f"segmentation.reference_ctm={tmp_path}/ref.ctm")
