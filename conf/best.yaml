@@ -9,6 +9,7 @@ systems:
 
   # Supervectors of a small HMM for each digit, on four front ends that err differently.
   plp:
+    aligner: &tight {margin: 0}  # less noise in each digit
     training: {distorted_copies: 1, speeds: [0.9, 1.1]}
     ubm: {per_digit: true, states: 6, components: 2, iterations: 4}
     extractor: {kind: supervector, relevance: 4}
@@ -29,6 +30,7 @@ systems:
 
   # One space for all digits, so that a speaker's other digits can stand in for one with few takes.
   ivector:
+    aligner: *tight
     features: {normalise: level}
     training: {distorted_copies: 1, speeds: [0.9, 1.1]}
     ubm: {components: 64, iterations: 4}

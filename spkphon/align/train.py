@@ -51,16 +51,15 @@ def _evenly(states: Array, frames: int) -> Array:
     return np.asarray(states[np.arange(frames) * len(states) // max(frames, 1)])
 
 
-def _flat_start(lexicon: Lexicon, shard: Shard) -> Array:
-    """Quiet frames are silence; the rest are shared evenly among the states of the transcript."""
+def _flat_start(lexicon: Lexicon, margin: int, shard: Shard) -> Array:
+    """Quiet frames over `margin` from a loud one are silence; the transcript's states share the rest evenly."""
     _, _, neighbours, most_states = lexicon.shape
     alignments = []
     for number, (frames, words) in enumerate(zip(shard.utterances(), shard.transcripts)):
         # Rarer pronunciations get a share, or their states would never be trained.
         choices = (lexicon.pronunciations[word] for word in words)
         units = np.concatenate([spoken[number // 4 % len(spoken) if number % 4 == 0 else 0] for spoken in choices])
-        # Weak consonants go to silence too. Keeping them gave truer boundaries, but worse verification in noise.
-        speech = is_speech(frames[:, 0])
+        speech = np.convolve(is_speech(frames[:, 0]), np.ones(2 * margin + 1))[margin : margin + len(frames)] > 0
         contexts = np.arange(len(frames)) // 2 % SILENCE_STATES
         contexts[speech] = _evenly(ranges(units * neighbours * most_states, lexicon.states[units]), speech.sum())
         alignments.append(contexts)
@@ -175,13 +174,14 @@ def train_aligner(
     senones: int,
     gaussians: int,
     lda_dim: int,
+    margin: int,
     mapper: Mapper = in_series,
 ) -> AcousticModel:
     """Frames have `dimension` values: log energy first, `statics` static ones in all, then deltas."""
     model = AcousticModel(lexicon, lexicon.untied(), flat(1, dimension), np.zeros(1))
     trainer = _Trainer(model, shards[:_EARLY_SHARDS], mapper)
     trainer.restart(model.tying, dimension)
-    trainer.adopt(partial(_flat_start, lexicon))
+    trainer.adopt(partial(_flat_start, lexicon, margin))
     for size in _MONOPHONE_SIZES:
         trainer.estimate(size)
         trainer.realign()

@@ -125,6 +125,8 @@ class Aligner(Section):
     """States of a whole-word HMM."""
     lda_dim: int = Field(40, ge=2, le=200)
     """Dimensions after LDA on seven spliced frames."""
+    margin: int = Field(2, ge=0, le=20)
+    """Quiet frames beside speech that the flat start gives to words. More keeps weak consonants, and noise."""
     max_wer: float = Field(25, ge=0)
     """Stop if the WER on the training data, in percent, is above this, or on another set above three times this."""
 

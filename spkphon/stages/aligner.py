@@ -29,6 +29,7 @@ def make(job: Job) -> Aligner:
         senones=job["senones"],
         gaussians=job["gaussians"],
         lda_dim=job["lda_dim"],
+        margin=job["margin"],
         mapper=job.workers,
     )
     job.size("senones", len(model.self_loops))
