@@ -12,6 +12,7 @@ from spkphon import storage
 from spkphon.config.load import load_config
 from spkphon.data.audio import Recording, probe
 from spkphon.data.ctm import agreement, read_ctm
+from spkphon.data.takes import Cuts
 from spkphon.local.clips import samples_checksum
 
 
@@ -39,12 +40,11 @@ def test_paper_is_no_worse_than_kaldi(hyke, real_speech):
 
 def test_digit_centres_agree_with_kaldi(hyke, real_speech):
     index = storage.load(next(hyke.glob("store/corpus-*/value.npz")))
-    for name in "bkg", "dev", "eval":
-        pair = (
-            read_ctm(folder / f"{name}.ctm", index.ids, index.vocabulary)
-            for folder in (hyke / "ali", real_speech / "peer/hyke")
-        )
-        assert agreement(*pair)["centres_within_100ms"] >= 95
+    ours, theirs = (
+        Cuts.joined(read_ctm(folder / f"{name}.ctm", index.ids, index.vocabulary) for name in index.set_names)
+        for folder in (hyke / "ali", real_speech / "peer/hyke")
+    )
+    assert len(theirs) == 6500 and agreement(ours, theirs)["centres_within_100ms"] >= 95
 
 
 def test_wrong_prompts_are_refused(hyke):

@@ -127,8 +127,8 @@ class Aligner(Section):
     """Dimensions after LDA on seven spliced frames."""
     margin: int = Field(2, ge=0, le=20)
     """Quiet frames beside speech that the flat start gives to words. More keeps weak consonants, and noise."""
-    max_wer: float = Field(25, ge=0)
-    """Stop if the WER on the training data, in percent, is above this, or on another set above three times this."""
+    max_wer: float = Field(10, ge=0)
+    """Stop if the WER on the training data, in percent, is above this, or on another set above five times this."""
 
 
 class Training(Section):

@@ -20,7 +20,8 @@ from spkphon.stages.speech import each_utterance, numbered
 
 log = logging.getLogger(__name__)
 
-_HELD_OUT_ALLOWANCE = 3
+# The models can learn many wrong transcripts by heart, so little error is allowed on the training data.
+_HELD_OUT_ALLOWANCE = 5
 _SUSPECT_MISMATCH = 50.0
 
 
@@ -37,8 +38,9 @@ def _check_transcripts(job: Job, errors: Array, suspects: list[str]) -> None:
         job.facts["wer"][name] = wer = float(100 * errors[rows].sum() / index.word_counts[rows].sum())
         log.info("%s: WER %.2f%% (%s speakers)", name, wer, "training" if name in trained else "held-out")
         if wer > job["max_wer"] * (1 if name in trained else _HELD_OUT_ALLOWANCE):
+            blamed = name if name in trained else f"{name}, or of the training data,"
             raise SpkphonError(
-                f"the transcripts of {name} do not match its audio: a free decode has {wer:.0f}% WER."
+                f"the transcripts of {blamed} do not match the audio: a free decode of {name} has {wer:.0f}% WER."
                 " Check that each recording has its own text; if the speech is merely very hard, raise aligner.max_wer."
                 " The worst cases:\n  " + "\n  ".join(suspects[:10])
             )
