@@ -202,9 +202,7 @@ def test_too_few_speakers_fail_only_in_the_stage_that_needs_more(finished, tmp_p
     for path in corpus.glob("bkg/*"):
         kept = [line for line in path.read_text().splitlines(True) if line.startswith("m001")]
         path.unlink() if path.name in ("enroll", "trials") else path.write_text("".join(kept))
-    said = run(
-        "--config", TINY, "--corpus", corpus, "--exp", tmp_path / "exp", *sets("aligner.max_wer=100"), status=2
-    ).said
+    said = run("--config", TINY, "--corpus", corpus, "--exp", tmp_path / "exp", status=2).said
     assert "Stage 7" in said and "at least 2 training speakers" in said
 
 

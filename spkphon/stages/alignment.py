@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 # The models can learn many wrong transcripts by heart, so little error is allowed on the training data.
 _HELD_OUT_ALLOWANCE = 5
+# With so few training speakers, other voices decode badly even if every transcript is right.
+_ALLOWANCE_BY_SPEAKERS = {1: np.inf, 2: 9, 3: 9, 4: 9}
 _SUSPECT_MISMATCH = 50.0
 
 
@@ -32,12 +34,14 @@ def _suspect(index: Index, row: int, hearing: Hearing) -> str:
 
 def _check_transcripts(job: Job, errors: Array, suspects: list[str]) -> None:
     index, trained = job.index, job.output.inputs["aligner"].settings["sets"]
+    speakers = len(np.unique(index.speakers[index.rows(trained)]))
+    allowance = _ALLOWANCE_BY_SPEAKERS.get(speakers, _HELD_OUT_ALLOWANCE)
     job.facts["wer"] = {}
     for name in index.set_names:
         rows = index.rows([name])
         job.facts["wer"][name] = wer = float(100 * errors[rows].sum() / index.word_counts[rows].sum())
         log.info("%s: WER %.2f%% (%s speakers)", name, wer, "training" if name in trained else "held-out")
-        if wer > job["max_wer"] * (1 if name in trained else _HELD_OUT_ALLOWANCE):
+        if wer > job["max_wer"] * (1 if name in trained else allowance):
             blamed = name if name in trained else f"{name}, or of the training data,"
             raise SpkphonError(
                 f"the transcripts of {blamed} do not match the audio: a free decode of {name} has {wer:.0f}% WER."
