@@ -5,6 +5,7 @@ from spkphon.config.load import load_config
 from spkphon.config.reference import reference
 from spkphon.config.schema import Aligner, System
 from spkphon.errors import SpkphonError
+from spkphon.hashing import digest
 
 CONFIGS = sorted(path for path in (REPO / "conf").rglob("*.yaml") if path.name != "cluster.yaml")
 
@@ -20,6 +21,11 @@ def test_rsr2015_is_the_paper_to_the_letter():
     assert paper == System(title=paper.title, aligner=Aligner(lexicon="english"))
     assert (paper.ubm.components, paper.extractor.rank, paper.extractor.method) == (256, 400, "exact")
     assert (paper.backend.shrinkage, paper.normalisation.kind, paper.normalisation.per_digit) == (0, "s", False)
+
+
+def test_spelling_out_a_default_changes_no_hash():
+    plain, spelt = (load_config("conf/custom.yaml", given) for given in ([], ["features.window_ms=25"]))
+    assert digest(plain.model_dump()) == digest(spelt.model_dump())
 
 
 def test_the_reference_page_is_current():
