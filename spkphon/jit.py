@@ -10,6 +10,8 @@ os.environ.setdefault("NUMBA_CACHE_DIR", str(platformdirs.user_cache_path("spkph
 
 import numba
 
+numba.config.reload_config()  # in case something imported Numba before the setting above
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

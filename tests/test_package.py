@@ -45,3 +45,10 @@ def test_the_wheel_does_the_main_job_outside_the_checkout(finished, demo, tmp_pa
         "./run.sh", "--config", "conf/rsr2015.yaml", "--corpus", demo, "--stop-stage", 0, cwd=tmp_path / "mine"
     )
     assert set((packages / "spkphon").rglob("*")) == installed and not (tmp_path / "mine/.venv").exists()
+
+
+def test_compiled_code_is_cached_outside_the_package_whatever_is_imported_first():
+    code = "import numba; from spkphon.speaker import packed; print(packed._add_sparse_product.stats.cache_path)"
+    environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
+    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=True)
+    assert done.stdout.strip() and not done.stdout.startswith(str(REPO / "spkphon"))
