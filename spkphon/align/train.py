@@ -38,8 +38,7 @@ class Shard:
     """The present alignment of all their frames."""
 
     def utterances(self) -> list[Array]:
-        takes = self.load()
-        return np.split(takes.values, takes.bounds[1:-1])
+        return self.load().apart()
 
     def aligned(self, prepare: Callable[[Array], Array]) -> tuple[Array, Array]:
         frames = np.concatenate([prepare(utterance) for utterance in self.utterances()])

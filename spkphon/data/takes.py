@@ -40,6 +40,11 @@ class Cuts:
         last = np.clip(np.rint(self.end / shift), first + 1, available).astype(np.int64)
         return first, last - first
 
+    def spans(self, utterances: Array) -> tuple[Array, Array]:
+        """Where each of these utterances' segments begin, and how many it has."""
+        first, last = np.searchsorted(self.utterance, [utterances, utterances + 1])
+        return first, last - first
+
     def firsts(self) -> Array:
         """Where each utterance's segments begin."""
         return np.flatnonzero(np.diff(self.utterance, prepend=-1))
@@ -78,6 +83,10 @@ class Takes:
     @cached_property
     def bounds(self) -> Array:
         return offsets(self.lengths)
+
+    def apart(self) -> list[Array]:
+        """The rows of each take."""
+        return np.split(self.values, self.bounds[1:-1])
 
     def by_row(self, labels: Array) -> Array:
         return np.repeat(labels, self.lengths)
@@ -131,9 +140,7 @@ class ArchivedTakes:
         return Takes(values, self.lengths, self.cuts)
 
     def of(self, utterances: Array) -> "ArchivedTakes":
-        wanted = np.unique(utterances)
-        first, last = np.searchsorted(self.cuts.utterance, [wanted, wanted + 1])
-        return self[ranges(first, last - first)]
+        return self[ranges(*self.cuts.spans(np.unique(utterances)))]
 
     def cut(self, cuts: Cuts, shift: float) -> "ArchivedTakes":
         """The frames of segments, where this holds every utterance whole, in order."""

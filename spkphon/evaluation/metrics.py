@@ -43,16 +43,19 @@ class Roc:
         return {"eer": 100 * self.eer()} | {f"min_{n}": self.costs(p).min(axis=-1) for n, p in PRIORS.items()}
 
 
-def roc(scores: Array, target: Array) -> Roc:
-    """From accepting all to rejecting all, by way of each target score: no other threshold can be best."""
+def rates_at(thresholds: Array, scores: Array, target: Array) -> Roc:
     targets, others = np.sort(scores[target]), np.sort(scores[~target])
     if not len(targets) or not len(others):
         found = f"{plural(len(targets), 'target')} and {plural(len(others), 'nontarget')}"
         raise SpkphonError(f"the trials hold {found}. An error rate needs both kinds.")
-    thresholds = np.concatenate([[-np.inf], np.unique(targets), [np.inf]])
     return Roc(
         np.searchsorted(targets, thresholds) / len(targets), 1 - np.searchsorted(others, thresholds) / len(others)
     )
+
+
+def roc(scores: Array, target: Array) -> Roc:
+    """From accepting all to rejecting all, by way of each target score: no other threshold can be best."""
+    return rates_at(np.concatenate([[-np.inf], np.unique(scores[target]), [np.inf]]), scores, target)
 
 
 def detection(scores: Array, target: Array) -> dict[str, float]:

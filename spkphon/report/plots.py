@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from spkphon.arrays import Array
-from spkphon.evaluation.metrics import PRIORS, Roc, roc
+from spkphon.evaluation.metrics import PRIORS, Roc, rates_at, roc
 
 DET_MARKS = "Squares mark minDCF08 and stars minDCF10; a point with no errors of one kind lies on the edge."
 matplotlib.rcParams.update(
@@ -73,10 +73,8 @@ def scores_and_calibration(scores: Array, target: Array, calibrated: bool, path:
     axes[0].set(title="Score distributions", xlabel="Log-likelihood ratio" if calibrated else "Score", ylabel="Density")
     axes[0].legend(loc="upper right")
     if calibrated:
-        thresholds, (targets, others) = (np.linspace(-7, 7, 141), (np.sort(scores[kind]) for kind in (target, ~target)))
-        rates = Roc(
-            np.searchsorted(targets, thresholds) / len(targets), 1 - np.searchsorted(others, thresholds) / len(others)
-        )
+        thresholds = np.linspace(-7, 7, 141)
+        rates = rates_at(thresholds, scores, target)
         best, priors = roc(scores, target), 1 / (1 + np.exp(thresholds))
         axes[1].plot(-thresholds, [rates.costs(prior)[place] for place, prior in enumerate(priors)], label="actual")
         axes[1].plot(-thresholds, [best.costs(prior).min() for prior in priors], "--", label="minimum")

@@ -45,7 +45,7 @@ def _templates(reference: Cuts, features: ArchivedTakes, shift: float) -> Acoust
     quiet = pauses[pauses[:, 0] <= np.percentile(words.values[:, 0], 30)]
     if not len(quiet):
         quiet = whole.values[np.argsort(whole.values[:, 0])[:10]]
-    return template_model(np.split(words.values, words.bounds[1:-1]), quiet)
+    return template_model(words.apart(), quiet)
 
 
 def make(job: Job) -> dict[str, Any]:

@@ -53,12 +53,9 @@ class Copies:
         return np.asarray(index.speaker_numbers[self.origin] + speeds * (index.speaker_numbers.max() + 1))
 
     def carried_over(self, cuts: Cuts) -> Cuts:
-        first, last = (
-            np.searchsorted(cuts.utterance, self.origin),
-            np.searchsorted(cuts.utterance, self.origin, "right"),
-        )
-        utterance = np.repeat(np.arange(len(self.origin)), last - first)
-        cuts, speed = cuts[ranges(first, last - first)], self.speed[utterance]
+        first, counts = cuts.spans(self.origin)
+        utterance = np.repeat(np.arange(len(self.origin)), counts)
+        cuts, speed = cuts[ranges(first, counts)], self.speed[utterance]
         return replace(cuts, utterance=utterance, start=cuts.start / speed, end=cuts.end / speed)
 
 
@@ -88,8 +85,8 @@ def require_every_word(job: Job, takes: ArchivedTakes) -> None:
 
 
 def _on_each(task: Callable[[Array, Any], Result], shard: tuple[ArchivedTakes, list[Any]]) -> list[Result]:
-    takes = shard[0]()
-    return [task(frames, words) for frames, words in zip(np.split(takes.values, takes.bounds[1:-1]), shard[1])]
+    load, prompts = shard
+    return [task(frames, words) for frames, words in zip(load().apart(), prompts)]
 
 
 def each_utterance(
