@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from spkphon.config.load import load_config
+from spkphon.corpora.demo import write_demo
 from spkphon.errors import exit_code, fault
-from spkphon.local.demo import write_demo
 from spkphon.pipeline.workers import available_cores, local_workers
 
 

@@ -27,19 +27,19 @@ def _init(options: argparse.Namespace) -> None:
 
 def _validate(options: argparse.Namespace) -> None:
     from spkphon.config.load import load_config
-    from spkphon.local.prepare import prepare
-    from spkphon.local.summary import summary
+    from spkphon.corpora.prepare import prepare
+    from spkphon.corpora.summary import summary
     from spkphon.pipeline.workers import available_cores, local_workers
 
     config = load_config(options.config, options.set, options.corpus)
     with tempfile.TemporaryDirectory() as scratch, local_workers(available_cores()) as workers:
-        prepared = prepare(config, Path(options.corpus).resolve(), Path(scratch), workers)
+        prepared = prepare(config.corpus, config.lexicons, Path(options.corpus).resolve(), Path(scratch), workers)
     print(*summary(prepared.index, prepared.warnings), "No faults found.", sep="\n")
 
 
 def _eval(options: argparse.Namespace) -> None:
-    from spkphon.data.trials import read_scored_trials
     from spkphon.evaluation.metrics import detection
+    from spkphon.formats.trials import read_scored_trials
 
     scores, target, unused = read_scored_trials(options.scores, options.trials)
     targets = int(target.sum())

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from helpers import REPO, TINY, run
 
-from spkphon.local.demo import write_demo
+from spkphon.corpora.demo import write_demo
 
 
 @pytest.fixture(scope="session")

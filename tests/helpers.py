@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spkphon.data.takes import Cuts, Takes
+from spkphon.takes import Cuts, Takes
 
 REPO = Path(__file__).parents[1]
 TINY = REPO / "tests" / "tiny.yaml"

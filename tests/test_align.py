@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 from hmmlearn.base import BaseHMM
 
+from spkphon.align.acoustic import AcousticModel, word_errors
 from spkphon.align.dtw import template_model
 from spkphon.align.graph import NO_WORD, loop_graph, prompt_graph
-from spkphon.align.lexicon import phone_lexicon, read_lexicon, whole_words
-from spkphon.align.model import AcousticModel, word_errors
+from spkphon.align.lexicon import phone_lexicon, whole_words
 from spkphon.align.search import chain_scores
 from spkphon.align.transforms import mllt
-from spkphon.align.tree import tie_states
+from spkphon.align.tying import tie_states
 from spkphon.align.vad import is_speech
 from spkphon.arrays import seeded
-from spkphon.gmm.model import flat
+from spkphon.formats.pronunciations import read_lexicon
+from spkphon.gmm.bank import flat
 
 ENGLISH = phone_lexicon(read_lexicon("english"), list("0123456789"))
 SMALL = phone_lexicon(read_lexicon("english"), list("028"))

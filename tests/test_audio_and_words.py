@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from spkphon.data.audio import AudioError, Recording, probe
-from spkphon.data.words import parse_words
 from spkphon.errors import SpkphonError
+from spkphon.formats.audio import AudioError, Recording, probe
+from spkphon.formats.words import parse_words
 
 FORMATS = [
     ("a.wav", "WAV", "PCM_24", 48000, 2),

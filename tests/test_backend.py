@@ -13,11 +13,11 @@ from spkphon.backend.cosine import Cosine, train_lda
 from spkphon.backend.frames import FrameScorer
 from spkphon.backend.normalise import NormalisedScorer
 from spkphon.backend.plda import fit_covariances, train_plda
-from spkphon.backend.protocol import fused
 from spkphon.backend.scatter import Scatter
-from spkphon.backend.svm import SvmScorer
+from spkphon.backend.scorer import fused
+from spkphon.backend.svm_scorer import SvmScorer
 from spkphon.backend.vectors import VectorScorer
-from spkphon.gmm.model import Gmm
+from spkphon.gmm.bank import Gmm
 from spkphon.speaker.background import Background
 
 

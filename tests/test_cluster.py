@@ -7,7 +7,7 @@ import distributed
 import pytest
 from helpers import ENVIRONMENT, TINY, run, scores
 
-from spkphon.config.schema import Cluster
+from spkphon.config.queues import ClusterSettings
 from spkphon.pipeline.cluster import queue_cluster
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
@@ -37,7 +37,7 @@ def test_two_worker_processes_match_the_local_run_though_one_is_killed(finished,
 @pytest.mark.parametrize(("queue", "header"), [("slurm", "#SBATCH"), ("sge", "#$ "), ("pbs", "#PBS")])
 @pytest.mark.parametrize("interface", [None, "lo"])
 def test_queue_jobs_use_tls_and_stay_on_loopback(queue, header, interface, tmp_path):
-    with queue_cluster(queue, Cluster(interface=interface, queue="speech"), tmp_path) as cluster:
+    with queue_cluster(queue, ClusterSettings(interface=interface, queue="speech"), tmp_path) as cluster:
         script = cluster.job_script()
         assert {path.stat().st_mode & 0o777 for path in tmp_path.glob(".*.key.*")} == {0o600}
         assert cluster.scheduler_address.startswith("tls://127.0.0.1:")

@@ -11,10 +11,10 @@ from helpers import spkphon
 
 from spkphon.arrays import seeded
 from spkphon.config.load import load_config
-from spkphon.data.audio import write_audio
-from spkphon.data.datadir import write_data_directories
+from spkphon.corpora.export import write_data_directories
+from spkphon.corpora.prepare import prepare
 from spkphon.errors import SpkphonError
-from spkphon.local.prepare import prepare
+from spkphon.formats.audio import write_audio
 from spkphon.sharding import in_series
 
 TEXTS = ["0 1 2", "2 1 0", "1 0 2", "0 2", "0 1", "1 2"]
@@ -27,7 +27,7 @@ def noise(path, seconds=0.5):
 
 def prepared(path, *assignments):
     config = load_config("conf/custom.yaml", assignments)
-    return prepare(config, path, path.parent / "made", in_series)
+    return prepare(config.corpus, config.lexicons, path, path.parent / "made", in_series)
 
 
 def faults(path, *assignments):
@@ -210,7 +210,7 @@ def test_downloads_are_verified_and_cached(clips, tmp_path, monkeypatch, kind, s
         config = load_config(
             "conf/custom.yaml", [PATTERN, *(f"corpus.clips.download.{k}={v}" for k, v in download.items())]
         )
-        return prepare(config, None, tmp_path / "made", in_series)
+        return prepare(config.corpus, config.lexicons, None, tmp_path / "made", in_series)
 
     right = hashlib.sha256(archive.read_bytes()).hexdigest()
     try:

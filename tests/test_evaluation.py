@@ -8,10 +8,10 @@ from llreval.pav_rocch import PAV, ROCCH
 from scipy.special import logit
 
 from spkphon.arrays import seeded
-from spkphon.data.trials import read_scored_trials
 from spkphon.errors import SpkphonError
 from spkphon.evaluation.bootstrap import Resampler, interval, paired_test
 from spkphon.evaluation.metrics import PRIORS, actual_costs, cllr, detection, min_cllr, threshold_at
+from spkphon.formats.trials import read_scored_trials
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from spkphon.arrays import seeded
-from spkphon.data.audio import Recording, resampled, write_audio
+from spkphon.corpora.synthesiser import RATE, Voice, speak
 from spkphon.features.augment import at_speed, distorted
 from spkphon.features.frontend import FrontEnd
-from spkphon.local.synthesiser import RATE, Voice, speak
+from spkphon.formats.audio import Recording, resampled, write_audio
 
 
 def speech(rate):

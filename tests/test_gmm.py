@@ -3,9 +3,9 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 from spkphon.arrays import seeded
-from spkphon.gmm.model import Gmm, flat
+from spkphon.gmm.bank import Gmm, flat
+from spkphon.gmm.em import train_gmm, updated
 from spkphon.gmm.shortlist import Shortlist
-from spkphon.gmm.train import train_gmm, updated
 
 
 def clusters(seed):

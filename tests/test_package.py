@@ -6,8 +6,8 @@ import sysconfig
 
 from helpers import REPO, TINY, scores
 
-LAYERS = ["data", "features", "gmm", "align", "speaker", "backend", "evaluation"]
-ABOVE = ["config", "local", "pipeline", "stages", "report", "verifier"]
+LAYERS = ["formats", "corpora", "features", "gmm", "align", "speaker", "backend", "evaluation"]
+ABOVE = ["config", "pipeline", "stages", "report", "verifier"]
 
 
 def test_imports_point_only_backwards():

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from helpers import results, run, scores, sets, table
 
-from spkphon import storage
 from spkphon.config.load import load_config
-from spkphon.data.audio import Recording, probe
-from spkphon.data.ctm import agreement, read_ctm
-from spkphon.data.takes import Cuts
-from spkphon.local.clips import samples_checksum
+from spkphon.corpora.clips import samples_checksum
+from spkphon.formats import storage
+from spkphon.formats.audio import Recording, probe
+from spkphon.formats.ctm import agreement, read_ctm
+from spkphon.takes import Cuts
 
 
 @pytest.fixture(scope="module")

@@ -6,17 +6,18 @@ import pytest
 import soundfile
 
 from spkphon.config.load import load_config
-from spkphon.data.audio import write_audio
+from spkphon.corpora.demo import speaker_names
+from spkphon.corpora.prepare import prepare
+from spkphon.corpora.rsr2015_lists import read_prompts, set_of
+from spkphon.corpora.summary import summary
 from spkphon.errors import Faults, SpkphonError
-from spkphon.local.demo import speaker_names
-from spkphon.local.prepare import prepare
-from spkphon.local.rsr2015_lists import read_prompts, set_of
-from spkphon.local.summary import summary
+from spkphon.formats.audio import write_audio
 from spkphon.sharding import in_series
 
 
 def index_of(root, *assignments):
-    return prepare(load_config("conf/rsr2015.yaml", assignments), root, root / "made", in_series).index
+    config = load_config("conf/rsr2015.yaml", assignments)
+    return prepare(config.corpus, config.lexicons, root, root / "made", in_series).index
 
 
 def keys(index):

@@ -6,7 +6,7 @@ from scipy.special import softmax
 from scipy.stats import multivariate_normal, norm
 
 from spkphon.arrays import seeded
-from spkphon.gmm.model import Gmm
+from spkphon.gmm.bank import Gmm
 from spkphon.speaker.background import Background, train_background
 from spkphon.speaker.extractors import SupervectorExtractor
 from spkphon.speaker.statistics import Statistics

@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from spkphon.files import read_json
+from spkphon.formats.text import read_json
 from spkphon.recipe import recipe_folder
 
 KALDI_STAGES = {

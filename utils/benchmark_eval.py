@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from spkphon.arrays import seeded
-from spkphon.data.trials import write_columns
+from spkphon.formats.trials import write_columns
 
 JOIN = """awk 'NR == FNR {label[$1 " " $2] = $3; next} {print $3, label[$1 " " $2]}' trials scores | compute-eer -"""
 

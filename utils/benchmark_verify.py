@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-from spkphon.data.audio import Recording
-from spkphon.files import numbered_lines
+from spkphon.formats.audio import Recording
+from spkphon.formats.text import numbered_lines
 from spkphon.verifier import Verifier
 
 

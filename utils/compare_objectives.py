@@ -10,8 +10,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from spkphon import storage
-from spkphon.files import read_json
+from spkphon.formats import storage
+from spkphon.formats.text import read_json
 from spkphon.pipeline.store import RECORD, VALUE
 from spkphon.speaker.total_variability import objective
 

@@ -12,9 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from spkphon import storage
 from spkphon.evaluation.results import Results, Selection, TrialFacts
-from spkphon.files import numbered_lines, write_lines
+from spkphon.files import write_lines
+from spkphon.formats import storage
+from spkphon.formats.text import numbered_lines
 from spkphon.recipe import recipe_folder
 from spkphon.report import cells
 from spkphon.report.compare import SCORED_TRIALS

@@ -6,8 +6,8 @@ import numpy as np
 from spkphon.align.dtw import template_model
 from spkphon.arrays import seeded
 from spkphon.features.frontend import FrontEnd
+from spkphon.gmm.em import grown
 from spkphon.gmm.shortlist import Shortlist
-from spkphon.gmm.train import grown
 from spkphon.speaker.packed import add_weighted
 
 frames = FrontEnd(8000)(seeded("warm").standard_normal(8000, np.float32))

@@ -8,10 +8,10 @@ be up to twice as fast as the reference.
 
 import numpy as np
 
+from spkphon.align.acoustic import AcousticModel
 from spkphon.align.lexicon import SILENCE_STATES, whole_words
-from spkphon.align.model import AcousticModel
 from spkphon.arrays import Array
-from spkphon.gmm.model import Gmm
+from spkphon.gmm.bank import Gmm
 
 
 def _averaged(frames: Array, count: int) -> list[Array]:

@@ -1,40 +1,18 @@
 """Words as sequences of HMM units: phones from a lexicon, or one unit for each word."""
 
-from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from spkphon.arrays import Array
-from spkphon.data.words import parse_words
-from spkphon.errors import Faults
-from spkphon.files import numbered_lines
+from spkphon.tags import stored
 
 SILENCE = 0
 SILENCE_STATES = 5
 PHONE_STATES = 3
-MAX_PHONES = 100
-ENGLISH = Path(__file__).with_name("english.lexicon")
 
 
-def lexicon_path(name: str) -> Path:
-    return ENGLISH if name.casefold() == "english" else Path(name)
-
-
-def read_lexicon(name: str) -> dict[str, list[list[str]]]:
-    """Each word's pronunciations, from lines of 'word phone phone ...'."""
-    faults, entries = Faults(), defaultdict[str, list[list[str]]](list)
-    for where, line in numbered_lines(lexicon_path(name)):
-        word, *phones = line.split()
-        if not phones:
-            faults.add(where, f"'{word}' has no phones", "Write 'word phone phone ...'")
-        elif phones not in entries[key := " ".join(parse_words(word, where))]:
-            entries[key].append(phones)
-    faults.raise_if_any()
-    return dict(entries)
-
-
+@stored("lexicon")
 @dataclass(eq=False)
 class Lexicon:
     pronunciations: list[list[list[int]]]

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from spkphon.align.model import AcousticModel, Hearing
+from spkphon.align.acoustic import AcousticModel, Hearing
 from spkphon.align.vad import speech_cuts
 from spkphon.arrays import Array
-from spkphon.data.takes import Cuts
 from spkphon.features.frontend import FrontEnd
+from spkphon.tags import stored
+from spkphon.takes import Cuts
 
 
+@stored("aligner")
 @dataclass
 class Aligner:
     frontend: FrontEnd
@@ -18,6 +20,7 @@ class Aligner:
         return self.model.hear(self.model.emissions(frames), words, self.frontend.shift)
 
 
+@stored("plain_segmenter")
 @dataclass
 class PlainSegmenter:
     """Cuts without confidences: by DTW if there are templates, else by voice detection."""

@@ -3,9 +3,9 @@
 import numpy as np
 
 from spkphon.arrays import Array
-from spkphon.data.takes import Cuts
-from spkphon.gmm.model import Gmm, expanded
-from spkphon.gmm.train import train_gmm
+from spkphon.gmm.bank import Gmm, expanded
+from spkphon.gmm.em import train_gmm
+from spkphon.takes import Cuts
 
 
 def is_speech(log_energy: Array) -> Array:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from spkphon.arrays import Array
+from spkphon.tags import stored
 
 FLOOR = -1000.0
 """The score of a trial that cannot be scored; every other score is higher."""
 
 
+@stored("calibration")
 @dataclass
 class Calibration:
     weights: Array

@@ -7,15 +7,17 @@ import numpy as np
 
 from spkphon.align.search import chain_scores
 from spkphon.arrays import Array, groups, offsets
-from spkphon.backend.protocol import Model
-from spkphon.data.takes import Takes
-from spkphon.gmm.model import expanded, map_offsets
+from spkphon.backend.scorer import Model
+from spkphon.gmm.bank import expanded, map_offsets
 from spkphon.speaker.background import Background
+from spkphon.tags import stored
+from spkphon.takes import Takes
 
 TOP_GAUSSIANS = 5
 _UTTERANCES_AT_ONCE = 64
 
 
+@stored("frame_scorer")
 @dataclass
 class FrameScorer:
     background: Background

@@ -10,10 +10,12 @@ import numpy as np
 
 from spkphon.arrays import Array, seeded, sum_by, unit_length
 from spkphon.backend.cosine import Cosine
+from spkphon.tags import stored
 
 _POWER_STEPS = 2
 
 
+@stored("soft_nap")
 @dataclass
 class SoftNap(Cosine):
     directions: Array = field(kw_only=True)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from spkphon.arrays import Array
-from spkphon.backend.protocol import Model, Scorer, fused, stacked
-from spkphon.data.takes import Takes
+from spkphon.backend.scorer import Model, Scorer, fused, stacked
+from spkphon.tags import stored
+from spkphon.takes import Takes
 
 _LEAST_TOP = 10
 
@@ -39,6 +40,7 @@ def normalised(kind: str, scores: Array, of_models: Array, of_tests: Array) -> A
     return standardised(scores, of_tests) if kind in ("t", "zt") else scores
 
 
+@stored("normalised_scorer")
 @dataclass
 class NormalisedScorer:
     """Normalises each take's score by moments of fused scores, or with `per_digit` of its own word's.

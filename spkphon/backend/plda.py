@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spkphon.align.transforms import discriminants
 from spkphon.arrays import Array, unit_length
 from spkphon.backend.scatter import Scatter
+from spkphon.discriminants import discriminants
+from spkphon.tags import stored
 
 
+@stored("plda")
 @dataclass
 class Plda:
     mean: Array

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spkphon.align.transforms import class_covariances
 from spkphon.arrays import Array, sum_by
+from spkphon.discriminants import class_covariances
 
 _BLOCK = 4096
 

@@ -7,8 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from spkphon.arrays import Array, groups
-from spkphon.backend.protocol import Model, stacked
-from spkphon.data.takes import Takes
+from spkphon.backend.scorer import Model, stacked
+from spkphon.tags import stored
+from spkphon.takes import Takes
 
 
 class Backend(Protocol):
@@ -21,6 +22,7 @@ class Backend(Protocol):
     def test_side(self, embedded: Array) -> Array: ...
 
 
+@stored("vector_scorer")
 @dataclass
 class VectorScorer:
     centres: Array

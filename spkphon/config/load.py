@@ -7,10 +7,11 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from spkphon.config.schema import Config, Section, System
+from spkphon.config.schema import Config, System
 from spkphon.config.tree import Located, Tree, merged, parse, read_tree
 from spkphon.errors import Faults, fault
 from spkphon.recipe import recipe_folder
+from spkphon.settings import Settings
 
 _PATH_KEYS = {"path", "lexicon", "scp", "reference_ctm"}
 _MOST_LEVELS, _MOST_BASES = 6, 3
@@ -101,7 +102,7 @@ def _known_keys(location: Sequence[object]) -> list[str]:
     for key in location:
         if field := getattr(section, "model_fields", {}).get(key):
             kinds = field.annotation, *get_args(field.annotation)
-            section = next((k for k in kinds if isinstance(k, type) and issubclass(k, Section)), section)
+            section = next((k for k in kinds if isinstance(k, type) and issubclass(k, Settings)), section)
     extra = {Config: [*_SYSTEM_SECTIONS, "extends"], System: ["like"]}.get(section, [])
     return sorted([*section.model_fields, *extra])
 

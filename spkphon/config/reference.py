@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Literal, get_args, get_origin
 
-from spkphon.config.schema import Config, Section, System
+from spkphon.config.schema import Config, System
+from spkphon.settings import Settings
 
 _INTRODUCTION = """\
 # Configuration reference
@@ -18,10 +19,10 @@ are the final system of Yao et al.
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
-def _rows(section: type[Section], prefix: str, nested: bool = True) -> Iterator[str]:
+def _rows(section: type[Settings], prefix: str, nested: bool = True) -> Iterator[str]:
     for name, field in section.model_fields.items():
         kinds = field.annotation, *get_args(field.annotation)
-        inner = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)), None)
+        inner = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Settings)), None)
         if prefix + name == "aligner.features":
             yield f"| `{prefix}{name}` | | | The aligner's own front end, with the keys of `features`. |"
         elif inner:
@@ -38,7 +39,7 @@ def _rows(section: type[Section], prefix: str, nested: bool = True) -> Iterator[
 def reference() -> str:
     tables = {"Top level": [*_rows(Config, "", nested=False), *_rows(System, "systems.NAME.", nested=False)]}
     for name, field in (Config.model_fields | System.model_fields).items():
-        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Settings):
             tables[name] = list(_rows(field.annotation, f"{name}."))
     header = ["| Key | Default | Values | Meaning |", "|---|---|---|---|"]
     return _INTRODUCTION + "".join(

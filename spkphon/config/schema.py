@@ -1,96 +1,20 @@
 """Every setting, with its default and its meaning. docs/configuration.md is generated from this file."""
 
-from typing import Annotated, Any, Literal, Self, get_args, get_origin
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, model_validator
+
+from spkphon.backend.cohort import NormalisationSettings
+from spkphon.config.queues import ClusterSettings
+from spkphon.corpora.options import CorpusSettings
+from spkphon.features.utterance_norm import Normalise
+from spkphon.settings import Settings
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}$")]
 MAX_SYSTEMS = 200
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", validate_default=True, use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
-    )
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
-        """Choices may be typed in any case, and a list of one without its brackets."""
-        kind = cls.model_fields[str(info.field_name)].annotation
-        if get_origin(kind) is list and not isinstance(value, list):
-            value = [] if value is None else [value]
-        if get_origin(kind) is Literal and isinstance(value, str):
-            return value.casefold().replace("-", "_")
-        if get_origin(kind) is list and get_origin(get_args(kind)[0]) is Literal:
-            return [str(item).casefold() for item in value]
-        return value
-
-
-class Download(Section):
-    url: str
-    """A .zip or .tar.gz archive, fetched once into the user's cache."""
-    folder: str = ""
-    """The folder of clips inside it."""
-    sha256: str | None = None
-    """The archive's checksum."""
-    samples_sha256: str | None = None
-    """A checksum of the clips' names and samples, for hosts whose archives are not byte for byte stable."""
-    clips: int | None = None
-    """How many clips must be found."""
-
-
-class Clips(Section):
-    pattern: str | None = None
-    """Of paths in the corpus folder: `{word}`, `{speaker}`, and any of `{take} {session} {gender} {channel} *`."""
-    words: list[str] = []
-    """The words to use; empty for all."""
-    takes: int | None = Field(None, ge=1)
-    """Use only a speaker's first so many takes of each word."""
-    test_words: int = Field(5, ge=1, le=100)
-    """Words in a test string."""
-    download: Download | None = None
-
-
-class Rsr2015(Section):
-    prompts: str | None = None
-    """The prompt list, if the search finds the wrong one."""
-    enrol_lists: list[str] = []
-    """The `.trn` files, likewise."""
-    trial_lists: list[str] = []
-    """The `.ndx` files, likewise."""
-    trials_from_names: bool = False
-    """Without `key/`: pair every model with every test of its gender. This is not the paper's protocol."""
-    derived_conditions: bool = False
-    """Add the global and matched-channel trials of Novoselov et al., as `dev-derived` and `eval-derived`."""
-
-
-class Demo(Section):
-    speakers: int = Field(60, ge=12, le=300)
-    """300 gives RSR2015's sets in full."""
-    tests_per_session: int = Field(2, ge=1, le=10)
-    """Five-digit strings in each of the nine sessions; RSR2015 has 10."""
-
-
-class Corpus(Section):
-    path: str | None = None
-    """A folder, a table, or `demo`. `--corpus` sets it."""
-    kind: Literal["auto", "kaldi", "table", "clips", "rsr2015"] = "auto"
-    """How to read it."""
-    rate: int | None = Field(None, ge=8000, le=48000)
-    """The working rate in Hz; by default the lowest in the corpus, and at most 16000."""
-    allow_commands: bool = False
-    """Run `wav.scp` entries that end in a pipe sign. They can do anything that you can."""
-    leave_out: list[Literal["missing", "broken", "silent", "short", "duplicate"]] = []
-    """Recordings with these defects are left out and listed, instead of stopping the run."""
-    seed: int = 0
-    """For generated protocols, joined clips and the demo."""
-    clips: Clips = Field(default_factory=Clips)
-    rsr2015: Rsr2015 = Field(default_factory=Rsr2015)
-    demo: Demo = Field(default_factory=Demo)
-
-
-class Features(Section):
+class Features(Settings):
     kind: Literal["plp", "mfcc", "mel", "linear"] = "plp"
     """`plp` is Kaldi's and `mfcc` python_speech_features'; `mel` and `linear` are cepstra of such bands."""
     cepstra: int = Field(20, ge=2, le=80)
@@ -103,7 +27,7 @@ class Features(Section):
     """Time between frames."""
     deltas: int = Field(2, ge=0, le=3)
     """Orders of deltas."""
-    normalise: Literal["none", "level", "mean", "mean_variance"] = "mean_variance"
+    normalise: Normalise = "mean_variance"
     """Over the whole utterance, before cutting; `level` removes only the loudness."""
     dither: float = Field(1.0, ge=0, le=100)
     """The deviation of fixed noise, at int16 scale."""
@@ -115,7 +39,7 @@ class Features(Section):
         return self
 
 
-class Aligner(Section):
+class Aligner(Settings):
     features: Features = Field(default_factory=Features)
     lexicon: str | None = None
     """`english`, or a file of `word phone phone ...` lines, for triphones. Without one, each word has its own HMM."""
@@ -133,7 +57,7 @@ class Aligner(Section):
     """Stop if the WER on the training data, in percent, is above this, or on another set above five times this."""
 
 
-class Training(Section):
+class Training(Settings):
     sets: list[Literal["bkg", "dev"]] = Field(["bkg"], min_length=1)
     """What trains the aligner and all speaker models. A set that trains is not scored."""
     by_gender: bool = False
@@ -144,14 +68,14 @@ class Training(Section):
     """Further speeds, each of which makes new speakers."""
 
 
-class Segmentation(Section):
+class Segmentation(Settings):
     kind: Literal["hmm", "dtw", "vad"] = "hmm"
     """Forced alignment, DTW from reference digits, or voice detection, which knows no digits."""
     reference_ctm: str | None = None
     """For `dtw`: boundaries in one training speaker's recordings. By default the aligner's."""
 
 
-class Ubm(Section):
+class Ubm(Settings):
     components: int = Field(256, ge=1, le=4096)
     """Gaussians in each mixture."""
     per_digit: bool = False
@@ -166,7 +90,7 @@ class Ubm(Section):
     """Smaller frame posteriors are dropped from Baum-Welch statistics."""
 
 
-class Extractor(Section):
+class Extractor(Settings):
     kind: Literal["ivector", "supervector", "eigenvoice", "external", "frames"] = "ivector"
     """`frames` extracts nothing, for the `gmm` and `hilam` back ends."""
     unit: Literal["digit", "utterance"] = "digit"
@@ -187,7 +111,7 @@ class Extractor(Section):
     """For `external`: a Kaldi scp or ark of vectors, keyed by digit segment or by utterance."""
 
 
-class Backend(Section):
+class Backend(Settings):
     kind: Literal["cosine", "lda", "plda", "nap", "svm", "gmm", "hilam"] = "plda"
     """`lda` is LDA then cosine; `nap` is soft NAP then cosine; `svm` is NAP then a linear SVM."""
     lda_dim: int = Field(200, ge=1)
@@ -208,25 +132,14 @@ class Backend(Section):
     """A ceiling on the SVMs' background passphrases."""
 
 
-class Normalisation(Section):
-    kind: Literal["none", "z", "t", "zt", "s", "adaptive_s", "svm_s"] = "s"
-    """`s` is Yao et al., Eq. 7; `svm_s` is Novoselov et al., Section 3.3."""
-    per_digit: bool = False
-    """Normalise each digit's score before fusion, not the fused score."""
-    top_share: float = Field(0.3, gt=0, le=1)
-    """For `adaptive_s`: the closest share of the cohort that counts, and at least ten."""
-    by_gender: bool = True
-    """Use the cohort of the trial's gender."""
-
-
-class Fusion(Section):
+class Fusion(Settings):
     weights: Literal["equal", "confidence", "duration"] = "confidence"
     """Of the digit scores: `equal` is Eq. 8 and `confidence` Eq. 10."""
     systems: list[Name] = []
     """Make this system a logistic fusion of those, trained on dev. Its other settings then have no effect."""
 
 
-class System(Section):
+class System(Settings):
     title: str | None = None
     """Its name in tables."""
     aligner: Aligner = Field(default_factory=Aligner)
@@ -236,7 +149,7 @@ class System(Section):
     ubm: Ubm = Field(default_factory=Ubm)
     extractor: Extractor = Field(default_factory=Extractor)
     backend: Backend = Field(default_factory=Backend)
-    normalisation: Normalisation = Field(default_factory=Normalisation)
+    normalisation: NormalisationSettings = Field(default_factory=NormalisationSettings)
     fusion: Fusion = Field(default_factory=Fusion)
 
     @model_validator(mode="after")
@@ -267,7 +180,7 @@ class System(Section):
         return self
 
 
-class Report(Section):
+class Report(Settings):
     tables: list[Literal["yao2019", "novoselov2014"]] = []
     """Papers whose tables to write."""
     replicates: int = Field(1000, ge=100, le=20_000)
@@ -276,34 +189,13 @@ class Report(Section):
     """Rates at which to report thresholds."""
 
 
-class Cluster(Section):
-    """For `--cmd slurm`, `sge` or `pbs`, or a scheduler's address."""
-
-    jobs: int = Field(4, ge=1)
-    """Queue jobs to submit."""
-    cores: int = Field(2, ge=1)
-    """Cores of each."""
-    memory: str = "4GB"
-    """Memory of each."""
-    walltime: str = "04:00:00"
-    """Time limit of each."""
-    queue: str | None = None
-    """The queue or partition."""
-    directives: list[str] = []
-    """Further lines for the job script's header, such as `--account=speech`."""
-    interface: str | None = None
-    """A network interface that the nodes share; naming one turns on TLS. Otherwise all stays on loopback."""
-    wait_seconds: int = Field(3600, ge=1)
-    """How long to wait while there is no worker."""
-
-
-class Config(Section):
-    corpus: Corpus = Field(default_factory=Corpus)
+class Config(Settings):
+    corpus: CorpusSettings = Field(default_factory=CorpusSettings)
     primary: Name = "paper"
     """The system that gives `ali/`, `model/` and `sizes.json`."""
     systems: dict[Name, System] = Field(min_length=1, max_length=MAX_SYSTEMS)
     report: Report = Field(default_factory=Report)
-    cluster: Cluster = Field(default_factory=Cluster)
+    cluster: ClusterSettings = Field(default_factory=ClusterSettings)
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
@@ -316,6 +208,10 @@ class Config(Section):
                 if self.systems[part].training.sets != ["bkg"]:
                     raise ValueError(f"'{name}' is trained on dev, so '{part}' must train on bkg alone")
         return self
+
+    @property
+    def lexicons(self) -> list[str | None]:
+        return list(dict.fromkeys(system.aligner.lexicon for system in self.systems.values()))
 
     def parts(self, name: str) -> list[str]:
         """The plain systems that make up a system."""

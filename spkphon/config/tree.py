@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from spkphon.errors import fault
-from spkphon.files import read_text
+from spkphon.formats.text import read_text
 
 MAX_BYTES = 256_000
 MAX_VALUES = 20_000

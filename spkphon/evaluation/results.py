@@ -6,16 +6,18 @@ import numpy as np
 
 from spkphon.arrays import Array
 from spkphon.backend.calibration import FLOOR
-from spkphon.data.index import Index
+from spkphon.corpora.index import Index
 from spkphon.evaluation.bootstrap import Difference, Resampler, interval, paired_test
 from spkphon.evaluation.metrics import actual_costs, cllr, detection, min_cllr
 from spkphon.hashing import digest
+from spkphon.tags import stored
 
 METRICS = {"eer": "EER (%)", "min_dcf08": "minDCF08", "min_dcf10": "minDCF10"}
 CHANNELS = ("unknown", "matched", "mismatched")
 POOLED = "pooled"
 
 
+@stored("trial_facts")
 @dataclass
 class TrialFacts:
     """One entry for each trial."""

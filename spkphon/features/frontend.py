@@ -7,7 +7,9 @@ import numpy as np
 
 from spkphon.arrays import Array, seeded
 from spkphon.features.cepstra import KINDS
+from spkphon.features.utterance_norm import normalised_frames
 from spkphon.jit import kernel
+from spkphon.tags import stored
 
 
 @lru_cache
@@ -43,6 +45,7 @@ def with_deltas(statics: Array, order: int) -> Array:
     return _filtered(statics, _delta_filters(order)).reshape(len(statics), -1)
 
 
+@stored("frontend")
 @dataclass(frozen=True)
 class FrontEnd:
     rate: int
@@ -70,13 +73,4 @@ class FrontEnd:
             samples = np.pad(samples, (0, window - len(samples)))
         samples = samples + np.float32(self.dither) * np.resize(_dither(), len(samples))
         statics = KINDS[self.kind](samples, self.rate, window, shift, self.cepstra, self.bands)
-        frames = with_deltas(statics, self.deltas)
-        # Over the whole utterance, before any cutting (Yao et al., Sections 3.1 and 4.2).
-        if self.normalise == "level":
-            energy = frames[:, 0]
-            energy -= energy[energy >= min(energy.mean(), energy.max())].mean()
-        if self.normalise in ("mean", "mean_variance"):
-            frames -= np.full(len(frames), 1 / len(frames), np.float32) @ frames
-        if self.normalise == "mean_variance":
-            frames /= np.sqrt(np.einsum("td,td->d", frames, frames) / len(frames) + np.float32(1e-10))
-        return frames
+        return normalised_frames(with_deltas(statics, self.deltas), self.normalise, self.shift)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spkphon.arrays import Array
-from spkphon.gmm.model import Gmm, expanded
+from spkphon.gmm.bank import Gmm, expanded
 from spkphon.jit import kernel
 
 _BEAM = 5.0

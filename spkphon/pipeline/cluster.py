@@ -15,7 +15,7 @@ import dask_jobqueue
 import distributed
 from threadpoolctl import threadpool_limits
 
-from spkphon.config.schema import Cluster
+from spkphon.config.queues import ClusterSettings
 from spkphon.errors import fault
 from spkphon.pipeline.workers import Pending, Workers
 
@@ -57,7 +57,7 @@ class _Remote:
                 raise fault("--cmd", "the scheduler was lost", _KEPT + "start it and run again") from None
 
 
-def queue_cluster(queue: str, settings: Cluster, logs: Path) -> Any:
+def queue_cluster(queue: str, settings: ClusterSettings, logs: Path) -> Any:
     """A cluster with no jobs yet. Its status pages, which have no TLS, stay on loopback in any case."""
     status_page = f"{_LOOPBACK}:0"
     scheduler = {"dashboard": False, "dashboard_address": status_page}
@@ -96,7 +96,7 @@ def _submit(cluster: Any, jobs: int) -> None:
 
 
 @contextmanager
-def cluster_workers(where: str, settings: Cluster, logs: Path) -> Iterator[Workers]:
+def cluster_workers(where: str, settings: ClusterSettings, logs: Path) -> Iterator[Workers]:
     logging.getLogger("distributed").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", "Sending large graph")
     if where in QUEUES and not which(QUEUES[where][1]):

@@ -7,11 +7,13 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from spkphon import __version__, storage
+from spkphon import __version__
 from spkphon.config.schema import Config
-from spkphon.data.index import Index
+from spkphon.corpora.index import Index
 from spkphon.errors import SpkphonError
-from spkphon.files import read_json, signature, write_json
+from spkphon.files import signature, write_json
+from spkphon.formats import storage
+from spkphon.formats.text import read_json
 from spkphon.pipeline.folder import Folders
 from spkphon.pipeline.job import Job
 from spkphon.pipeline.plan import Output, Plan, corpus_output

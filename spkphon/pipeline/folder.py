@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TextIO
 
 from spkphon.errors import fault
-from spkphon.files import read_text, write_text
+from spkphon.files import write_text
+from spkphon.formats.text import read_text
 from spkphon.hashing import digest
 
 DEFAULT_ROOT = Path("exp")

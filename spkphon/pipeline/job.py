@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from spkphon.data.index import Index
+from spkphon.corpora.index import Index
 from spkphon.pipeline.plan import Output
 from spkphon.pipeline.store import Store
 from spkphon.pipeline.workers import Workers

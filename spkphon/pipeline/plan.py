@@ -6,12 +6,14 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from spkphon.align.lexicon import lexicon_path
-from spkphon.config.schema import Config, Features, Section, System
-from spkphon.data.external import archives_of
-from spkphon.data.index import Index
-from spkphon.files import read_text, signature
+from spkphon.config.schema import Config, Features, System
+from spkphon.corpora.index import Index
+from spkphon.files import signature
+from spkphon.formats.external import archives_of
+from spkphon.formats.pronunciations import lexicon_path
+from spkphon.formats.text import read_text
 from spkphon.hashing import digest
+from spkphon.settings import Settings
 
 # For each kind of output: the step that makes it, and the code whose change makes it stale.
 KINDS = {
@@ -35,7 +37,8 @@ KINDS = {
 
 @cache
 def _code_digest(kind: str) -> str:
-    places = [Path(__file__).parents[1] / name for name in KINDS[kind][1].split()]
+    folders = ("formats", "corpora") if kind in ("demo", "corpus") else KINDS[kind][1].split()
+    places = [Path(__file__).parents[1] / name for name in folders]
     files = [file for place in places for file in ([place] if place.is_file() else sorted(place.glob("[!.]*.*")))]
     return digest([file.read_text(encoding="utf-8") for file in files])
 
@@ -71,7 +74,7 @@ def corpus_output(config: Config, state: object = None) -> Output:
     return Output("corpus", {"corpus": config.corpus.model_dump(), "lexicons": digest(texts), "files": state})
 
 
-def _only(section: Section, *keys: str) -> dict[str, Any]:
+def _only(section: Settings, *keys: str) -> dict[str, Any]:
     return section.model_dump(include=set(keys))
 
 

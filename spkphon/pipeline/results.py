@@ -4,7 +4,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from spkphon.files import read_json, remove, replacing, write_json
+from spkphon.files import remove, replacing, write_json
+from spkphon.formats.text import read_json
 from spkphon.pipeline.plan import Output, Plan
 from spkphon.pipeline.store import Store
 

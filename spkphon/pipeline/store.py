@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from spkphon import storage
-from spkphon.files import read_json, remove
+from spkphon.files import remove
+from spkphon.formats import storage
+from spkphon.formats.text import read_json
 from spkphon.hashing import digest
 from spkphon.pipeline.plan import Output
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from spkphon.files import read_json, write_json
+from spkphon.files import write_json
+from spkphon.formats.text import read_json
 from spkphon.pipeline.experiment import Experiment
 
 

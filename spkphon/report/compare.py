@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from spkphon import storage
+from spkphon.corpora.summary import SYNTHETIC
 from spkphon.errors import fault
 from spkphon.evaluation.metrics import roc
 from spkphon.evaluation.results import METRICS, Results, Selection
-from spkphon.local.summary import SYNTHETIC
+from spkphon.formats import storage
 from spkphon.report import cells, plots
 from spkphon.report.page import write_pages
 from spkphon.report.table import Picture, Section, Table

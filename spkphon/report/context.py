@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from spkphon.config.schema import Config
-from spkphon.data.index import Index
+from spkphon.corpora.index import Index
 from spkphon.evaluation.metrics import Roc, roc
 from spkphon.evaluation.results import Results, Selection
 

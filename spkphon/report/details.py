@@ -6,7 +6,6 @@ import numpy as np
 
 from spkphon.arrays import groups
 from spkphon.backend.calibration import FLOOR
-from spkphon.data.takes import Cuts
 from spkphon.errors import plural
 from spkphon.evaluation.metrics import detection
 from spkphon.evaluation.results import Selection
@@ -14,6 +13,7 @@ from spkphon.files import write_lines
 from spkphon.report import cells, plots
 from spkphon.report.context import Context
 from spkphon.report.table import Picture, Section, Table
+from spkphon.takes import Cuts
 
 _SHOWN = 5
 _SPECTROGRAMS = 3

@@ -1,7 +1,7 @@
 """Tables 1-4 of Novoselov et al., with the published figures quoted beside ours."""
 
+from spkphon.corpora.summary import GENDER_WORDS
 from spkphon.evaluation.results import CHANNELS, Figures, Selection
-from spkphon.local.summary import GENDER_WORDS
 from spkphon.report import cells
 from spkphon.report.context import Context
 from spkphon.report.table import Section, Table

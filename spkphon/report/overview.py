@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from spkphon.backend.calibration import FLOOR
+from spkphon.corpora.summary import GENDER_WORDS
 from spkphon.evaluation.metrics import supports, threshold_at
 from spkphon.evaluation.results import METRICS, Figures, Selection, calibration_figures
-from spkphon.local.summary import GENDER_WORDS
 from spkphon.report import cells, plots
 from spkphon.report.context import Context
 from spkphon.report.table import Picture, Section, Table, csv_text

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import jinja2
 
-from spkphon.files import read_text, write_text
+from spkphon.files import write_text
+from spkphon.formats.text import read_text
 from spkphon.report.table import Section, markdown_text
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from spkphon.corpora.summary import GENDER_WORDS, PUBLISHED_TRIALS, trial_counts
 from spkphon.evaluation.results import METRICS, POOLED, Selection
-from spkphon.files import read_text
-from spkphon.local.summary import GENDER_WORDS, PUBLISHED_TRIALS, trial_counts
+from spkphon.formats.text import read_text
 from spkphon.report import cells, plots
 from spkphon.report.context import Context
 from spkphon.report.table import Picture, Section, Table

@@ -11,11 +11,12 @@ from scipy.sparse import csr_array
 from spkphon.align.graph import Graph
 from spkphon.align.search import Search
 from spkphon.arrays import Array, groups, ranges
-from spkphon.data.takes import Loader, Takes
-from spkphon.gmm.model import Gmm, expanded, flat, map_offsets
-from spkphon.gmm.train import train_gmm
+from spkphon.gmm.bank import Gmm, expanded, flat, map_offsets
+from spkphon.gmm.em import train_gmm
 from spkphon.sharding import Mapper, added, in_series
 from spkphon.speaker.statistics import Statistics
+from spkphon.tags import stored
+from spkphon.takes import Loader, Takes
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ _SAMPLE_SHARDS = 16
 _STATE_RELEVANCE = 16.0
 
 
+@stored("background")
 @dataclass
 class Background:
     """The mixtures of word w are states w * states to (w + 1) * states - 1 of the bank."""

@@ -6,10 +6,11 @@ from typing import Protocol
 import numpy as np
 
 from spkphon.arrays import Array, groups
-from spkphon.data.takes import Takes
-from spkphon.gmm.model import map_offsets
+from spkphon.gmm.bank import map_offsets
 from spkphon.speaker.background import Background
 from spkphon.speaker.subspace import Subspace
+from spkphon.tags import stored
+from spkphon.takes import Takes
 
 
 class Extractor(Protocol):
@@ -19,6 +20,7 @@ class Extractor(Protocol):
     def __call__(self, takes: Takes) -> Array: ...
 
 
+@stored("supervector_extractor")
 @dataclass
 class SupervectorExtractor:
     """MAP-adapted means, scaled by root weight over deviation (Novoselov et al., Eq. 1 and Section 2.3)."""
@@ -37,6 +39,7 @@ class SupervectorExtractor:
         return shifts.reshape(len(takes), -1)
 
 
+@stored("subspace_extractor")
 @dataclass
 class SubspaceExtractor:
     """Posterior means in one subspace for each of the background's words."""

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from spkphon.arrays import Array
+from spkphon.tags import stored
 
 
+@stored("statistics")
 @dataclass
 class Statistics:
     """Entries are (component, take) pairs; those of component c lie from bounds[c] to bounds[c + 1]."""

@@ -9,10 +9,12 @@ import numpy as np
 from spkphon.arrays import Array
 from spkphon.speaker import packed
 from spkphon.speaker.statistics import Statistics
+from spkphon.tags import stored
 
 _BATCH = 128
 
 
+@stored("subspace")
 @dataclass
 class Subspace:
     matrix: Array

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from spkphon.align.lexicon import phone_lexicon, read_lexicon, whole_words
+from spkphon.align.lexicon import phone_lexicon, whole_words
+from spkphon.align.schedule import UNALIGNED, Shard, train_aligner
 from spkphon.align.segmenter import Aligner
-from spkphon.align.train import UNALIGNED, Shard, train_aligner
+from spkphon.formats.pronunciations import read_lexicon
 from spkphon.pipeline.job import Job
 from spkphon.stages.speech import frontend_of
 

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from spkphon.align.model import Hearing, word_errors
+from spkphon.align.acoustic import Hearing, word_errors
 from spkphon.align.segmenter import Aligner
 from spkphon.arrays import Array
-from spkphon.data.ctm import agreement, ctm_lines, read_ctm
-from spkphon.data.index import Index
-from spkphon.data.takes import MATRIX_HEADER_BYTES, ArchivedTakes, Cuts, segment_keys
+from spkphon.corpora.index import Index
 from spkphon.errors import SpkphonError, plural
 from spkphon.files import write_lines
+from spkphon.formats.ctm import agreement, ctm_lines, read_ctm
 from spkphon.pipeline.job import Job
 from spkphon.pipeline.results import PUBLIC
 from spkphon.stages.speech import each_utterance, numbered
+from spkphon.takes import MATRIX_HEADER_BYTES, ArchivedTakes, Cuts, segment_keys
 
 log = logging.getLogger(__name__)
 

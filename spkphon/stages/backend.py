@@ -10,14 +10,14 @@ from spkphon.backend.cosine import Cosine, train_lda
 from spkphon.backend.frames import FrameScorer
 from spkphon.backend.nap import train_nap
 from spkphon.backend.plda import train_plda
-from spkphon.backend.protocol import Scorer
-from spkphon.backend.svm import SvmScorer, passphrases
+from spkphon.backend.scorer import Scorer
+from spkphon.backend.svm_scorer import SvmScorer, passphrases
 from spkphon.backend.vectors import Backend, VectorScorer
-from spkphon.data.takes import ArchivedTakes
 from spkphon.errors import SpkphonError
 from spkphon.pipeline.job import Job
 from spkphon.sharding import added
 from spkphon.stages.speech import require_every_word, training_part
+from spkphon.takes import ArchivedTakes
 
 Trainer = Callable[[Array, Array], Backend]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from spkphon.backend.calibration import train_calibration, uncalibrated
-from spkphon.data.datadir import write_by_trial
+from spkphon.corpora.export import write_by_trial
 from spkphon.pipeline.job import Job
 from spkphon.pipeline.results import PUBLIC
 

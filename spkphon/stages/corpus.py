@@ -3,12 +3,12 @@
 import dataclasses
 from pathlib import Path
 
-from spkphon import storage
 from spkphon.config.schema import Config
-from spkphon.data.datadir import write_data_directories
+from spkphon.corpora.export import write_data_directories
+from spkphon.corpora.prepare import prepare
+from spkphon.corpora.summary import summary
 from spkphon.files import signature, write_json, write_lines
-from spkphon.local.prepare import prepare
-from spkphon.local.summary import summary
+from spkphon.formats import storage
 from spkphon.pipeline.plan import Output, corpus_output
 from spkphon.pipeline.results import PUBLIC
 from spkphon.pipeline.store import RECORD, VALUE, Store
@@ -16,7 +16,7 @@ from spkphon.sharding import Mapper
 
 
 def _demo(config: Config, draft: Path, store: Store, mapper: Mapper) -> Path:
-    from spkphon.local.demo import write_demo
+    from spkphon.corpora.demo import write_demo
 
     sizes = config.corpus.demo.model_dump() | {"seed": config.corpus.seed}
     demo = Output("demo", sizes)
@@ -31,7 +31,7 @@ def make(config: Config, draft: Path, store: Store, mapper: Mapper) -> tuple[Out
     """Returns the output, which is named after the files that were read; those files; and its facts."""
     given = config.corpus.path
     path = _demo(config, draft, store, mapper) if given == "demo" else Path(given) if given else None
-    prepared = prepare(config, path, draft / "audio", mapper)
+    prepared = prepare(config.corpus, config.lexicons, path, draft / "audio", mapper)
     sources = sorted({str(source) for source in prepared.corpus.sources if not source.is_relative_to(draft)})
     output = corpus_output(config, signature(sources))
     paths = [name.replace(str(draft), str(store.path(output)), 1) for name in prepared.index.paths]

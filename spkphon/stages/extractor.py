@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from spkphon import storage
 from spkphon.arrays import Array, groups
-from spkphon.data.takes import ArchivedTakes
 from spkphon.errors import SpkphonError
 from spkphon.files import remove
+from spkphon.formats import storage
 from spkphon.pipeline.job import Job
 from spkphon.pipeline.workers import Workers
 from spkphon.sharding import in_series, shard_count
@@ -26,6 +25,7 @@ from spkphon.speaker.extractors import (
 from spkphon.speaker.statistics import Statistics
 from spkphon.speaker.total_variability import Trained, train_subspace
 from spkphon.stages.speech import cut_speech, training_part
+from spkphon.takes import ArchivedTakes
 
 _FRAMES_PER_SHARD = 80_000
 _DIGITS_PER_FACTOR = 4

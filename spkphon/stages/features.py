@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from spkphon.arrays import Array, seeded
-from spkphon.data.audio import Recording
-from spkphon.data.takes import MATRIX_HEADER_BYTES, ArchivedTakes, Cuts, archived, write_archive
 from spkphon.features.augment import at_speed, distorted
 from spkphon.features.frontend import FrontEnd
 from spkphon.files import write_lines
+from spkphon.formats.audio import Recording
 from spkphon.pipeline.job import Job
 from spkphon.sharding import split
 from spkphon.stages.speech import Copies, frontend_of
+from spkphon.takes import MATRIX_HEADER_BYTES, ArchivedTakes, Cuts, archived, write_archive
 
 
 @dataclass

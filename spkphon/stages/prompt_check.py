@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from spkphon.align.model import AcousticModel
+from spkphon.align.acoustic import AcousticModel
 from spkphon.arrays import Array, seeded, spread_out
 from spkphon.pipeline.job import Job
 from spkphon.stages.speech import each_utterance

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import yaml
 
-from spkphon import __version__, storage
+from spkphon import __version__
 from spkphon.config.schema import Config
+from spkphon.corpora.summary import SYNTHETIC, summary
 from spkphon.evaluation.results import Results, Selection, TrialFacts
 from spkphon.files import write_text
-from spkphon.local.summary import SYNTHETIC, summary
+from spkphon.formats import storage
 from spkphon.pipeline.job import Job
 from spkphon.pipeline.results import PUBLIC
-from spkphon.report import details, novoselov2014, overview, settings, yao2019
+from spkphon.report import departures, details, novoselov2014, overview, yao2019
 from spkphon.report.compare import SCORED_TRIALS
 from spkphon.report.context import Context
 from spkphon.report.page import write_pages
@@ -64,7 +65,7 @@ def make(job: Job) -> None:
         details.prompt_check(job.store.facts(inputs["prompt_check"])),
         details.alignments(context, job.store.facts(inputs["alignment"]), job.load("alignment")["cuts"]),
         Section("Data", summary(index, job["warnings"])),
-        settings.section(context),
+        departures.section(context),
         _provenance(job),
     ]
     resolved = yaml.safe_dump(job["config"], sort_keys=False, allow_unicode=True)

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from spkphon.align.acoustic import AcousticModel
 from spkphon.align.dtw import template_model
-from spkphon.align.model import AcousticModel
 from spkphon.align.segmenter import PlainSegmenter
 from spkphon.arrays import groups, ranges
-from spkphon.data.ctm import agreement, ctm_lines, read_ctm
-from spkphon.data.takes import ArchivedTakes, Cuts
 from spkphon.errors import fault
 from spkphon.files import write_lines
+from spkphon.formats.ctm import agreement, ctm_lines, read_ctm
 from spkphon.pipeline.job import Job
 from spkphon.stages.speech import each_utterance, frontend_of, numbered
+from spkphon.takes import ArchivedTakes, Cuts
 
 log = logging.getLogger(__name__)
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from spkphon.arrays import Array, ranges
-from spkphon.data.index import Index
-from spkphon.data.takes import ArchivedTakes, Cuts
+from spkphon.corpora.index import Index
 from spkphon.errors import SpkphonError
 from spkphon.features.frontend import FrontEnd
 from spkphon.pipeline.job import Job
 from spkphon.pipeline.plan import Output
 from spkphon.sharding import Result, split
+from spkphon.takes import ArchivedTakes, Cuts
 
 FRAMES_PER_SHARD = 40_000
 

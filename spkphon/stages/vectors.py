@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from spkphon.arrays import Array
-from spkphon.data.external import read_vectors
-from spkphon.data.takes import VECTOR_HEADER_BYTES, ArchivedTakes, archived, segment_keys, write_archive
 from spkphon.files import write_lines
+from spkphon.formats.external import read_vectors
 from spkphon.pipeline.job import Job
 from spkphon.sharding import shard_count
 from spkphon.speaker.extractors import Extractor
 from spkphon.stages.speech import FRAMES_PER_SHARD, Copies, cut_speech
+from spkphon.takes import VECTOR_HEADER_BYTES, ArchivedTakes, archived, segment_keys, write_archive
 
 
 def _extract(

@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from spkphon.align.model import word_errors
+from spkphon.align.acoustic import word_errors
 from spkphon.arrays import Array
 from spkphon.backend.calibration import FLOOR
-from spkphon.backend.protocol import fused
-from spkphon.data.audio import AudioError
-from spkphon.data.takes import Cuts, Takes
-from spkphon.data.words import MAX_WORDS
+from spkphon.backend.scorer import fused
 from spkphon.errors import SpkphonError, fault
 from spkphon.evaluation.metrics import supports, threshold_at
+from spkphon.formats.audio import AudioError
+from spkphon.formats.words import MAX_WORDS
+from spkphon.takes import Cuts, Takes
 from spkphon.verifier.bundle import Bundle
-from spkphon.verifier.utterance import Audio, Utterance
+from spkphon.verifier.utterance import Audio, Recitation
 from spkphon.verifier.voiceprint import Voiceprint
 
 DEFAULT_FALSE_ACCEPT = 0.01
@@ -92,9 +92,9 @@ class Verifier:
     def align(self, audio: Audio, prompt: str) -> list[Digit]:
         return self._digits(self._said(audio, prompt).cuts)
 
-    def _said(self, audio: Audio, prompt: str) -> Utterance:
+    def _said(self, audio: Audio, prompt: str) -> Recitation:
         """For trusted input, where a misheard word or a stray noise may pass but another text may not."""
-        utterance = Utterance(audio, prompt, self._bundle)
+        utterance = Recitation(audio, prompt, self._bundle)
         hearing, words = utterance.hearing, utterance.words
         missed = word_errors(words, hearing.heard) - max(0, len(hearing.heard) - len(words)) / 2
         if hearing.mismatch > self._bundle.max_mismatch and 2 * missed > len(words):
@@ -151,7 +151,7 @@ class Verifier:
         totals, by_digit = [], []
         try:
             with self._blas.limit(limits=1):  # threads only slow matrices this small
-                utterance = Utterance(audio, prompt, bundle)
+                utterance = Recitation(audio, prompt, bundle)
                 for part, model in zip(bundle.parts, voiceprint.models):
                     takes = utterance.takes(part, voiceprint.gender)
                     scores = part.scorer(voiceprint.gender).score([model], takes)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from praatio import textgrid
 
-from spkphon.data.audio import Recording
-from spkphon.data.ctm import ctm_line
 from spkphon.files import replacing
+from spkphon.formats.audio import Recording
+from spkphon.formats.ctm import ctm_line
 from spkphon.verifier.api import Digit
 
 

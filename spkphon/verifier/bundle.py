@@ -4,15 +4,18 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from spkphon import __version__, storage
+from spkphon import __version__
 from spkphon.align.segmenter import Aligner, PlainSegmenter
 from spkphon.arrays import Array
 from spkphon.backend.calibration import Calibration
-from spkphon.backend.protocol import Scorer
+from spkphon.backend.scorer import Scorer
 from spkphon.errors import fault
 from spkphon.features.frontend import FrontEnd
-from spkphon.files import read_json, write_json
+from spkphon.files import write_json
+from spkphon.formats import storage
+from spkphon.formats.text import read_json
 from spkphon.speaker.extractors import Extractor
+from spkphon.tags import stored
 
 FORMAT = 1
 """Of models and voiceprints. Every release opens every earlier format; see tests/stored/."""
@@ -23,6 +26,7 @@ def require_known_format(path: Path, version: object) -> None:
         raise fault(path, f"has format version {version}, and this spkphon reads up to {FORMAT}", "Upgrade spkphon")
 
 
+@stored("part")
 @dataclass
 class Part:
     """One plain system. Extractors and scorers are keyed by gender, or by '' if they serve everyone."""
@@ -41,6 +45,7 @@ class Part:
         return self.extractors.get(gender) or self.extractors.get("")
 
 
+@stored("bundle")
 @dataclass
 class Bundle:
     id: str

@@ -2,20 +2,20 @@
 
 from pathlib import Path
 
-from spkphon.align.model import Hearing
+from spkphon.align.acoustic import Hearing
 from spkphon.align.segmenter import Aligner
 from spkphon.arrays import Array, ranges
-from spkphon.data.audio import AudioError, Recording, require_signal, samples_of
-from spkphon.data.takes import Cuts, Takes
-from spkphon.data.words import parse_words, word_ids
 from spkphon.features.frontend import FrontEnd
+from spkphon.formats.audio import AudioError, Recording, require_signal, samples_of
+from spkphon.formats.words import parse_words, word_ids
+from spkphon.takes import Cuts, Takes
 from spkphon.verifier.bundle import Bundle, Part
 
 Audio = str | Path | tuple[Array, int]
 """A file; or samples and their rate, as int16 or as floats between -1 and 1."""
 
 
-class Utterance:
+class Recitation:
     def __init__(self, audio: Audio, prompt: str, bundle: Bundle) -> None:
         self.words = word_ids(parse_words(prompt), bundle.vocabulary)
         self.name = "the recording" if isinstance(audio, tuple) else str(audio)

@@ -5,12 +5,14 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from spkphon import storage
-from spkphon.backend.protocol import Model
+from spkphon.backend.scorer import Model
 from spkphon.errors import fault
+from spkphon.formats import storage
+from spkphon.tags import stored
 from spkphon.verifier.bundle import FORMAT, require_known_format
 
 
+@stored("voiceprint")
 @dataclass
 class Voiceprint:
     model_id: str

@@ -1,0 +1,169 @@
+"""A validated corpus as arrays, which is how every stage after the first sees it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from spkphon.arrays import Array, offsets
+from spkphon.corpora.corpus import SETS, Corpus, TrialList
+from spkphon.formats.audio import Probe, Recording
+from spkphon.hashing import digest
+from spkphon.tags import stored
+
+HIGHEST_DEFAULT_RATE = 16000
+
+
+@stored("trials")
+@dataclass
+class Trials:
+    """Utterances are rows of the index; `model` counts into `models`."""
+
+    set: str
+    models: list[str]
+    enrolled: Array
+    enrolled_counts: Array
+    model: Array
+    test: Array
+    target: Array
+
+    @cached_property
+    def enrolments(self) -> list[Array]:
+        return np.split(self.enrolled, offsets(self.enrolled_counts)[1:])[:-1]
+
+    @cached_property
+    def model_row(self) -> Array:
+        """An utterance of each model, which gives its speaker, gender and channel."""
+        return self.enrolled[offsets(self.enrolled_counts)[:-1]]
+
+
+@stored("index")
+@dataclass
+class Index:
+    """One row for each utterance, by set and then bytewise by id."""
+
+    ids: Array
+    speakers: Array
+    genders: Array
+    sets: Array
+    sessions: Array
+    channels: Array
+    paths: list[str]
+    starts: Array
+    ends: Array
+    seconds: Array
+    vocabulary: list[str]
+    words: Array
+    word_counts: Array
+    rate: int
+    trials: dict[str, Trials]
+    notes: list[str]
+    synthetic: bool
+    published_counts: bool
+    true_boundaries: str | None
+    audio_key: str
+
+    @cached_property
+    def speaker_numbers(self) -> Array:
+        return np.unique(self.speakers, return_inverse=True)[1]
+
+    @cached_property
+    def transcripts(self) -> list[tuple[int, ...]]:
+        words, bounds = self.words.tolist(), offsets(self.word_counts).tolist()
+        return [tuple(words[start:end]) for start, end in zip(bounds, bounds[1:])]
+
+    @cached_property
+    def set_names(self) -> list[str]:
+        return [name for name in SETS if name in self.sets]
+
+    @cached_property
+    def text_key(self) -> str:
+        labels = self.speakers, self.genders, self.sets, self.sessions
+        return digest(*labels, self.vocabulary, self.words, self.word_counts)
+
+    @cached_property
+    def trials_key(self) -> str:
+        lists = (
+            part
+            for name, t in self.trials.items()
+            for part in (name, t.models, t.enrolled, t.enrolled_counts, t.model, t.test, t.target)
+        )
+        return digest(*lists)
+
+    @cached_property
+    def gender_names(self) -> list[str]:
+        """Male first, as in the papers' cells. A corpus has genders for all its speakers or for none."""
+        return [gender for gender in "mf" if gender in self.genders]
+
+    def rows(self, sets: list[str]) -> Array:
+        return np.flatnonzero(np.isin(self.sets, sets))
+
+    def recording(self, row: int) -> Recording:
+        end = float(self.ends[row])
+        return Recording(self.paths[row], float(self.starts[row]), None if np.isnan(end) else end)
+
+    def spelt(self, words: tuple[int, ...] | list[int]) -> str:
+        return " ".join(self.vocabulary[word] for word in words)
+
+    def model_genders(self, trials: Trials) -> Array:
+        """The gender of each trial, which is that of its model."""
+        return np.asarray(self.genders[trials.model_row][trials.model])
+
+
+def _numbered(lists: TrialList, row_of: dict[str, int]) -> Trials:
+    models = sorted(lists.enroll)
+
+    def numbers(column: str, number_of: dict[str, int]) -> Array:
+        return lists.trials[column].replace_strict(number_of, return_dtype=pl.Int32).to_numpy().astype(np.int32)
+
+    return Trials(
+        lists.set,
+        models,
+        np.array([row_of[name] for model in models for name in sorted(lists.enroll[model])], np.int32),
+        np.array([len(lists.enroll[model]) for model in models], np.int32),
+        numbers("model", {model: number for number, model in enumerate(models)}),
+        numbers("test", row_of),
+        lists.trials["target"].to_numpy(),
+    )
+
+
+def working_rate(probes: Iterable[Probe], chosen: int | None) -> int:
+    """By default the lowest rate, so that bandwidth cannot tell speakers apart in a mixed corpus."""
+    return chosen or min([HIGHEST_DEFAULT_RATE, *(probe.rate for probe in probes)])
+
+
+def build_index(corpus: Corpus, probes: dict[str, Probe], rate: int | None) -> Index:
+    utterances = sorted(corpus.utterances, key=lambda utterance: (SETS.index(utterance.set), utterance.id))
+    ids = [utterance.id for utterance in utterances]
+    vocabulary = sorted({word for utterance in utterances for word in utterance.words})
+    number_of = {word: number for number, word in enumerate(vocabulary)}
+    row_of = {name: row for row, name in enumerate(ids)}
+    rate = working_rate(probes.values(), rate)
+
+    def column(field: str) -> Array:
+        return np.array([getattr(utterance, field) for utterance in utterances])
+
+    return Index(
+        ids=column("id"),
+        speakers=column("speaker"),
+        genders=column("gender"),
+        sets=column("set"),
+        sessions=column("session"),
+        channels=column("channel"),
+        paths=[utterance.recording.path for utterance in utterances],
+        starts=np.array([utterance.recording.start for utterance in utterances]),
+        ends=np.array([utterance.recording.end for utterance in utterances], float),
+        seconds=np.array([probes[name].seconds for name in ids]),
+        vocabulary=vocabulary,
+        words=np.array([number_of[word] for utterance in utterances for word in utterance.words], np.int32),
+        word_counts=np.array([len(utterance.words) for utterance in utterances], np.int32),
+        rate=rate,
+        trials={name: _numbered(corpus.lists[name], row_of) for name in sorted(corpus.lists)},
+        notes=corpus.notes,
+        synthetic=corpus.synthetic,
+        published_counts=corpus.published_counts,
+        true_boundaries=str(corpus.true_boundaries) if corpus.true_boundaries else None,
+        audio_key=digest(rate, ids, [(probes[name].digest, probes[name].rate) for name in ids]),
+    )

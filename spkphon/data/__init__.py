@@ -1,1 +1,0 @@
-"""Audio, transcripts, trial lists and their validation."""

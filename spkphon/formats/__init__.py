@@ -1,0 +1,1 @@
+"""Reading and writing files: audio, Kaldi's lists and archives, lexicons and stored models."""

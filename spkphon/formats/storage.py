@@ -1,0 +1,113 @@
+"""Dataclasses of arrays as .npz files with a JSON outline, and no pickles.
+
+An array is named after the fields that lead to it, as in `background.gmm.means`, so `numpy.load` can read it.
+"""
+
+import dataclasses
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from spkphon.arrays import Array
+from spkphon.errors import fault
+from spkphon.hashing import digest
+from spkphon.tags import CLASS_OF_TAG, TAG_OF_CLASS, import_built_in_parts
+
+_OUTLINE = "outline"
+_DAMAGE = (
+    *(ValueError, LookupError, AttributeError, TypeError, EOFError),
+    *(RuntimeError, zipfile.BadZipFile, zlib.error),
+)
+
+
+def _flattened(value: object) -> dict[str, Array]:
+    """The arrays by name, and among them the outline that says how they fit together."""
+    arrays: dict[str, Array] = {}
+    objects: list[dict[str, Any]] = []
+    number_of: dict[int, int] = {}
+
+    def outline(node: Any, path: tuple[str, ...]) -> Any:
+        if isinstance(node, np.ndarray):
+            name = ".".join(path) or "value"
+            while name in arrays or name == _OUTLINE:
+                name += "_"
+            arrays[name] = node
+            return {"array": name}
+        if dataclasses.is_dataclass(node):
+            if type(node) not in TAG_OF_CLASS:
+                raise fault(type(node).__name__, "this class cannot be stored", 'Put @stored("a_tag") above it')
+            if id(node) not in number_of:  # an object used twice is stored once
+                fields = {f.name: outline(getattr(node, f.name), (*path, f.name)) for f in dataclasses.fields(node)}
+                number_of[id(node)] = len(objects)
+                objects.append({"tag": TAG_OF_CLASS[type(node)], "fields": fields})
+            return {"object": number_of[id(node)]}
+        if isinstance(node, dict):
+            return {"dict": {key: outline(item, (*path, key or "all")) for key, item in node.items()}}
+        if isinstance(node, list | tuple):
+            return [outline(item, (*path, str(place))) for place, item in enumerate(node)]
+        return node.item() if isinstance(node, np.generic) else node
+
+    text = json.dumps({"root": outline(value, ()), "objects": objects})
+    return {_OUTLINE: np.frombuffer(text.encode(), np.uint8)} | arrays
+
+
+def save(file: Path | IO[bytes], value: object) -> None:
+    """Equal values give equal bytes."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in _flattened(value).items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array, order="C"), allow_pickle=False)
+
+
+def identity(value: object) -> str:
+    """A digest of all that `save` would write."""
+    return digest(*_flattened(value).values())
+
+
+def _class_of(tag: str, path: Path) -> type:
+    if tag not in CLASS_OF_TAG:
+        import_built_in_parts()
+    if tag not in CLASS_OF_TAG:
+        remedy = "If it is a plug-in's, name that file with --plugin FILE; otherwise upgrade spkphon"
+        raise fault(path, f"holds a part of the unknown kind {tag!r}", remedy)
+    return CLASS_OF_TAG[tag]
+
+
+def classes_in(path: Path) -> set[type]:
+    """The known classes that loading the file would construct; none if it cannot be read."""
+    import_built_in_parts()
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            tags = {entry["tag"] for entry in json.loads(archive[_OUTLINE].tobytes())["objects"]}
+    except _DAMAGE:
+        return set()
+    return {CLASS_OF_TAG[tag] for tag in tags & CLASS_OF_TAG.keys()}
+
+
+def load(path: Path) -> Any:
+    objects: list[Any] = []
+
+    def build(node: Any, arrays: dict[str, Array]) -> Any:
+        if isinstance(node, list):
+            return [build(item, arrays) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if "dict" in node:
+            return {key: build(item, arrays) for key, item in node["dict"].items()}
+        return arrays[node["array"]] if "array" in node else objects[node["object"]]
+
+    with path.open("rb") as file:
+        try:
+            with np.load(file, allow_pickle=False) as archive:
+                arrays = dict(archive)
+            document = json.loads(arrays[_OUTLINE].tobytes())
+            for entry in document["objects"]:
+                objects.append(_class_of(entry["tag"], path)(**build({"dict": entry["fields"]}, arrays)))
+            return build(document["root"], arrays)
+        except (*_DAMAGE, OSError) as error:
+            cause = "damaged, or not written by this version of spkphon"
+            raise fault(path, cause, "Restore it from a copy, or make it again") from error

@@ -1,0 +1,102 @@
+"""A bank of diagonal GMMs, one for each state. A UBM is a bank of one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spkphon.arrays import Array, groups
+from spkphon.tags import stored
+
+_CACHED_VALUES = 1 << 17
+_LEAST_EXPONENT = np.float32(-50)  # keeps denormal numbers, which are slow, out of later products
+_UNUSED = -1e30
+
+
+def expanded(frames: Array) -> Array:
+    """[1, x, x^2], in which both log-likelihoods and statistics are linear."""
+    count, size = frames.shape
+    terms = np.empty((count, 2 * size + 1), np.float32)
+    terms[:, 0] = 1
+    terms[:, 1 : size + 1] = frames
+    np.square(frames, out=terms[:, size + 1 :])
+    return terms
+
+
+def _exponentiate(scores: Array) -> tuple[Array, Array]:
+    """Turn log scores into relative likelihoods in place; returns their sum and log-sum over axis 0."""
+    best = scores.max(axis=0)
+    scores -= best
+    np.exp(np.maximum(scores, _LEAST_EXPONENT, out=scores), out=scores)
+    total = scores.sum(axis=0)
+    return total, best + np.log(total)
+
+
+@stored("gmm")
+@dataclass
+class Gmm:
+    """weights (states, components); means and variances (states, components, dim). Unused slots weigh 0."""
+
+    weights: Array
+    means: Array
+    variances: Array
+
+    @cached_property
+    def coefficients(self) -> Array:
+        precisions = 1 / self.variances
+        constants = np.log(np.maximum(self.weights, 1e-300)) - 0.5 * np.sum(
+            np.log(2 * np.pi * self.variances) + self.means**2 * precisions, axis=2
+        )
+        constants[self.weights == 0] = _UNUSED
+        parts = constants[:, :, None], self.means * precisions, -0.5 * precisions
+        return np.concatenate(parts, axis=2, dtype=np.float32)
+
+    @cached_property
+    def _by_component(self) -> Array:
+        return np.ascontiguousarray(self.coefficients.transpose(1, 2, 0))
+
+    def __getitem__(self, states: slice | Array) -> "Gmm":
+        return Gmm(self.weights[states], self.means[states], self.variances[states])
+
+    def log_likelihoods(self, frames: Array) -> Array:
+        """(frames, states)."""
+        out = np.empty((len(frames), len(self.weights)), np.float32)
+        step = max(128, _CACHED_VALUES // self.weights.size)
+        for start in range(0, len(frames), step):
+            scores = expanded(frames[start : start + step]) @ self._by_component
+            out[start : start + step] = _exponentiate(scores)[1]
+        return out
+
+    def posteriors(self, terms: Array, state: int) -> tuple[Array, Array]:
+        """For expanded frames in one state: posteriors (components, frames) and log-likelihoods."""
+        scores = self.coefficients[state] @ terms.T
+        total, log_likelihood = _exponentiate(scores)
+        scores /= total
+        return scores, log_likelihood
+
+    def blocks(self, states: Array) -> list[tuple[int, Array]]:
+        """The frames of each state, in blocks whose posteriors fit the processor's cache."""
+        step = min(2048, max(128, _CACHED_VALUES // self.weights.shape[1]))
+        return [
+            (state, rows[start : start + step]) for state, rows in groups(states) for start in range(0, len(rows), step)
+        ]
+
+    def accumulate(self, frames: Array, states: Array) -> tuple[Array, Array]:
+        """Moments of order 0, 1 and 2 side by side, (states, components, 1 + 2 dim), and the log-likelihood."""
+        moments, objective = np.zeros(self.coefficients.shape), np.zeros(())
+        for state, rows in self.blocks(states):
+            terms = expanded(frames[rows])
+            posteriors, log_likelihood = self.posteriors(terms, state)
+            moments[state] += posteriors @ terms
+            objective += log_likelihood.sum(dtype=np.float64)
+        return moments, objective
+
+
+def flat(states: int, dimension: int) -> Gmm:
+    """One standard Gaussian for each state."""
+    return Gmm(np.ones((states, 1)), np.zeros((states, 1, dimension)), np.ones((states, 1, dimension)))
+
+
+def map_offsets(counts: Array, centred_sums: Array, relevance: float) -> Array:
+    """How far MAP adaptation moves each mean (Novoselov et al., Eq. 1, less the prior mean)."""
+    return np.asarray(centred_sums / (counts[..., None] + relevance))
