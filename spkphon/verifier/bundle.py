@@ -1,19 +1,26 @@
 """EXP/model/: everything that verification needs, as arrays and JSON."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from spkphon import __version__
 from spkphon.align.segmenter import Aligner, PlainSegmenter
 from spkphon.arrays import Array
-from spkphon.backend.calibration import Calibration
+from spkphon.backend.calibration import FLOOR, Calibration
 from spkphon.backend.scorer import Scorer
+from spkphon.backend.thresholds import default_threshold
 from spkphon.errors import fault
 from spkphon.features.frontend import FrontEnd
 from spkphon.files import write_json
 from spkphon.formats import storage
+from spkphon.formats.audio import Recording
 from spkphon.formats.text import read_json
+from spkphon.sharding import Mapper
 from spkphon.speaker.extractors import Extractor
 from spkphon.tags import stored
 
@@ -56,6 +63,9 @@ class Bundle:
     parts: list[Part]
     calibration: Calibration
     dev_nontargets: Array
+    """The LLRs of held-out impostor trials, in ascending order."""
+    threshold: float | None = None
+    prompt_check: Any = None
 
     def save(self, folder: Path) -> None:
         description = {
@@ -84,3 +94,31 @@ class Bundle:
         if not isinstance(bundle, Bundle) or bundle.id != name:
             raise fault(folder, "its two files are not of one model", "Copy the model again")
         return bundle
+
+
+def assemble(
+    *,
+    vocabulary: list[str],
+    synthetic: bool,
+    aligner: Aligner,
+    prompt_check: Any,
+    parts: list[Part],
+    calibration: Calibration,
+    held_out_llrs: Array,
+    held_out_target: Array,
+    recordings: Sequence[tuple[Recording, tuple[int, ...], str]],
+    mapper: Mapper,
+) -> Bundle:
+    """The model of a run. `recordings` are a sample of its own audio, each with its words and its speaker."""
+    return Bundle(
+        id=storage.identity([vocabulary, aligner, parts]),
+        vocabulary=vocabulary,
+        synthetic=synthetic,
+        aligner=aligner,
+        max_mismatch=100.0,
+        parts=parts,
+        calibration=calibration,
+        dev_nontargets=np.sort(held_out_llrs[~held_out_target & (held_out_llrs > FLOOR)]),
+        threshold=default_threshold(held_out_llrs, held_out_target) if calibration.trained else None,
+        prompt_check=prompt_check,
+    )
