@@ -1,8 +1,10 @@
-"""Reading text, and writing files so that a crash never leaves half of one."""
+"""Writing new files so that a crash never leaves half of one. What users may own goes through formats/owned.py."""
 
 import json
 import os
+import secrets
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,15 +23,19 @@ def remove(path: Path) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch name for a file or folder, which takes the place of `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    remove(draft)
+    draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.draft")
     try:
         yield draft
-        if draft.is_dir():
-            remove(path)
         os.replace(draft, path)  # noqa: PTH105
     finally:
         remove(draft)
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None, prefix: str = ".spkphon-draft-") -> Iterator[Path]:
+    """A new folder, which goes when the block ends."""
+    with tempfile.TemporaryDirectory(dir=parent, prefix=prefix, ignore_cleanup_errors=True) as name:
+        yield Path(name).absolute()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,0 +1,149 @@
+"""The one rule for the user's folders: remove or replace only a file that we wrote and that is unchanged since.
+
+Every file that the product puts where users look goes through a Ledger, which remembers what it wrote.
+"""
+
+import json
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+
+from spkphon.errors import Faults, fault
+from spkphon.files import replacing, scratch_folder
+from spkphon.hashing import content_digest, digest
+
+BOOK = ".spkphon-ledger"
+State = Literal["absent", "ours", "edited", "foreign"]
+Content = Path | bytes
+
+
+class Ledger:
+    """What was written in one folder. Files are named by their path within it."""
+
+    def __init__(
+        self, folder: Path, book: Path | None = None, quick_digest: Callable[[Path], str] = content_digest
+    ) -> None:
+        self.folder, self._book, self._quick_digest = folder, book or folder / BOOK, quick_digest
+        self._digests: dict[str, list[str]] = {}
+        self._writers: dict[str, str] = {}
+        # The book is only ever appended to, so a kill can tear no more than its last line.
+        for line in self._book.read_bytes().splitlines() if self._book.is_file() else []:
+            with suppress(ValueError, TypeError):
+                name, writer, digests = json.loads(line)
+                self._digests[name], self._writers[name] = digests, writer
+
+    def _enter(self, name: str, writer: str, digests: list[str]) -> None:
+        self._book.parent.mkdir(parents=True, exist_ok=True)
+        with self._book.open("a", encoding="ascii") as book:
+            book.write("\n" + json.dumps([name, writer, digests]))
+        self._digests[name], self._writers[name] = digests, writer
+
+    def written_by(self, writer: str) -> list[str]:
+        return [name for name, own in self._writers.items() if own == writer and self._digests[name]]
+
+    def writers(self) -> set[str]:
+        return {writer for name, writer in self._writers.items() if self._digests[name]}
+
+    def state(self, name: str, thorough: bool = False) -> State:
+        """A thorough answer reads the file again, and does not trust its time stamps."""
+        path, known = self.folder / name, self._digests.get(name)
+        if not path.exists() and not path.is_symlink():
+            return "absent"
+        if not known:
+            return "foreign"
+        if path.is_symlink() or not path.is_file():
+            return "edited"
+        return "ours" if (content_digest if thorough else self._quick_digest)(path) in known else "edited"
+
+    def update(
+        self, writer: str, files: Mapping[str, Content], force: bool = False, keep_edits: bool = False
+    ) -> list[str]:
+        """Make these the files of this writer, or change nothing if one of the user's stands in the way.
+
+        With `keep_edits`, the user's edit of the very content that would be written stays. Returns those files.
+        """
+        faults, edits, due = Faults(), [], {}
+        for name, content in files.items():
+            path = self.folder / name
+            new = self._quick_digest(content) if isinstance(content, Path) else content_digest(content)
+            if path.is_file() and self._quick_digest(path) == new:
+                if self._digests.get(name) and (self._digests[name], self._writers[name]) != ([new], writer):
+                    self._enter(name, writer, [new])
+                continue
+            state = self.state(name, thorough=True)
+            if path.is_dir():
+                faults.add(path, "is a folder, where a file is to be written", "Move it away")
+            elif state in ("absent", "ours") or force:
+                due[name] = new
+            elif state == "edited" and keep_edits and new in self._digests[name]:
+                edits.append(name)
+            else:
+                faults.add(path, *_OBSTACLES[state])
+        faults.raise_if_any()
+        for name, new in due.items():
+            self._write(name, writer, files[name], new)
+        for name in self.written_by(writer):
+            if name not in files:
+                self.remove(name)
+        return edits
+
+    def _write(self, name: str, writer: str, content: Content, new: str) -> None:
+        with replacing(self.folder / name) as draft:
+            draft.write_bytes(content) if isinstance(content, bytes) else shutil.copyfile(content, draft)
+            self._enter(name, writer, [*self._digests.get(name, []), new])  # after a kill, either may be there
+        self._enter(name, writer, [new])
+
+    def remove(self, name: str) -> None:
+        """Remove a file if it is ours, and the folders that this leaves empty. One that was edited stays."""
+        if self.state(name, thorough=True) == "ours":
+            (self.folder / name).unlink()
+            with suppress(OSError):
+                for parent in Path(name).parents[:-1]:
+                    (self.folder / parent).rmdir()
+        if name in self._digests:
+            self._enter(name, self._writers[name], [])
+
+
+_OBSTACLES: dict[State, tuple[str, str]] = {
+    "edited": (
+        "was changed after spkphon wrote it, and a new version is due",
+        "Moving or deleting it remakes it; --force replaces it",
+    ),
+    "foreign": ("is not a file that spkphon wrote", "Move it or write elsewhere; --force replaces it"),
+}
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+
+
+def require_apart(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Not even --force lets a command write over what it reads."""
+    read = {(status.st_dev, status.st_ino) for path in inputs if path.exists() and (status := path.stat())}
+    for path in outputs:
+        if path.exists() and ((status := path.stat()).st_dev, status.st_ino) in read:
+            raise fault(path, "is both read and written by this command", "Write somewhere else")
+
+
+@contextmanager
+def owned_folder(folder: Path, force: bool, by: str, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """A draft folder, whose files take their places in `folder` if the block succeeds."""
+    with scratch_folder() as draft:
+        yield draft
+        files = files_in(draft)
+        require_apart((folder / name for name in files), inputs)
+        Ledger(folder).update(by, files, force)
+
+
+@contextmanager
+def owned_file(path: Path, force: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """As owned_folder, for a lone file. Its ledger is kept in the user's cache, to leave nothing beside it."""
+    require_apart([path], inputs)
+    book = platformdirs.user_cache_path("spkphon") / "ledgers" / digest(str(path.absolute()))
+    with scratch_folder() as draft:
+        yield draft / path.name
+        Ledger(path.parent, book).update("file", {path.name: draft / path.name}, force)
