@@ -48,6 +48,10 @@ def spread_out(count: int, most: int) -> Array:
     return np.linspace(0, count, min(count, most), endpoint=False).astype(np.int64)
 
 
-def seeded(*keys: object) -> np.random.Generator:
-    """A generator fixed by its keys, so that no draw depends on the order of work."""
+def seeded(*keys: object, seed: int = 0) -> np.random.Generator:
+    """A generator fixed by its keys, so that no draw depends on the order of work.
+
+    Seed 0 gives the draws of the keys alone; any other gives independent ones.
+    """
+    keys = (*keys, "seed", seed) if seed else keys
     return np.random.default_rng([zlib.crc32(str(key).encode()) for key in keys])

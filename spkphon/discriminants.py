@@ -1,7 +1,6 @@
 """Linear discriminant analysis, which serves the aligner's features, the LDA back end and PLDA."""
 
 import numpy as np
-import scipy.linalg
 
 from spkphon.arrays import Array
 
@@ -16,6 +15,8 @@ def class_covariances(counts: Array, sums: Array, scatter: Array) -> tuple[Array
 
 def discriminants(between: Array, within: Array) -> tuple[Array, Array]:
     """Solves Sb v = lambda Sw v (Yao et al., Eq. 4), best first, with v' Sw v = 1. Sw may be singular."""
+    import scipy.linalg
+
     ridge = 1e-7 * max(np.trace(within + between) / len(within), 1e-20)
     values, vectors = scipy.linalg.eigh(between, within + ridge * np.eye(len(within)))
     return np.maximum(values[::-1], 0), np.ascontiguousarray(vectors[:, ::-1])

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy.linalg
 
 from spkphon.arrays import Array, groups, offsets
 from spkphon.backend.normalise import moments, normalised, standardised
@@ -41,6 +40,8 @@ def _grams(left: Array, right: Array) -> Array:
 
 def nuisance_basis(gram: Array, speakers: Array, rank: int) -> Array:
     """The map from a vector's dot products with the training vectors to its nuisance coordinates."""
+    import scipy.linalg
+
     same = speakers[:, None] == speakers
     centring: Array = np.eye(len(gram)) - same / same.sum(axis=1)
     if not rank:

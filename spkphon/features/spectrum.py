@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-import scipy.fft
 
 from spkphon.arrays import Array
 from spkphon.jit import kernel
@@ -51,6 +50,8 @@ def filterbank(rate: int, size: int, bands: int, mel: bool) -> tuple[Array, Arra
 
 def band_energies(samples: Array, window: int, shift: int, filters: Array) -> tuple[Array, Array]:
     """Energies (frames, bands), and each frame's log energy before pre-emphasis."""
+    import scipy.fft
+
     count = 1 + (len(samples) - window) // shift
     frames, energy = np.zeros((count, fft_size(window)), np.float32), np.empty(count)
     _frames(samples, _hamming(window), shift, frames, energy)

@@ -30,13 +30,13 @@ def updated(gmm: Gmm, moments: Array) -> Gmm:
     return Gmm(weights, np.where(seen, means, gmm.means), np.where(seen, variances, gmm.variances))
 
 
-def grown(gmm: Gmm, counts: Array, size: int, frames_per_gaussian: float) -> Gmm:
+def grown(gmm: Gmm, counts: Array, size: int, frames_per_gaussian: float, seed: int = 0) -> Gmm:
     """Split the heaviest Gaussians until each state has `size`, or as many as its frames support."""
     states, old_size, dimension = gmm.means.shape
     padding = ((0, 0), (0, size - old_size), (0, 0))
     weights, means = np.pad(gmm.weights, padding[:2]), np.pad(gmm.means, padding)
     variances = np.pad(gmm.variances, padding, constant_values=1)
-    directions = seeded("split", size).choice([-0.2, 0.2], (size, dimension))
+    directions = seeded("split", size, seed=seed).choice([-0.2, 0.2], (size, dimension))
     for state in range(states):
         weight = weights[state]
         weight[:old_size][counts[state] < min(_LEAST_COUNT, counts[state].max())] = 0
@@ -56,14 +56,20 @@ def grown(gmm: Gmm, counts: Array, size: int, frames_per_gaussian: float) -> Gmm
 
 
 def train_gmm(
-    gmm: Gmm, accumulate: Accumulator, size: int, iterations: int, per_size: int = 3, frames_per_gaussian: float = 0.5
+    gmm: Gmm,
+    accumulate: Accumulator,
+    size: int,
+    iterations: int,
+    per_size: int = 3,
+    frames_per_gaussian: float = 0.5,
+    seed: int = 0,
 ) -> tuple[Gmm, list[float]]:
     """Double the mixtures up to `size`, then iterate. Also returns each last pass's log-likelihood a frame."""
     while (current := gmm.weights.shape[1]) < size:
         for _ in range(per_size if current > 1 else 1):
             moments = accumulate(gmm, 2 * current >= size)[0]
             gmm = updated(gmm, moments)
-        gmm = grown(gmm, moments[:, :, 0], min(size, 2 * current), frames_per_gaussian)
+        gmm = grown(gmm, moments[:, :, 0], min(size, 2 * current), frames_per_gaussian, seed)
     objectives = []
     for _ in range(iterations):
         moments, objective = accumulate(gmm, True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from spkphon.align.graph import Graph
 from spkphon.align.search import Search
@@ -74,6 +73,8 @@ class Background:
 
     def statistics(self, takes: Takes, owners: Array | None = None) -> Statistics:
         """Of each take; or pooled by `owners`, numbered from 0, whose takes must share a model."""
+        from scipy.sparse import csr_array
+
         owners = np.arange(len(takes)) if owners is None else owners
         count, size = int(owners.max()) + 1, self.gmm.weights.shape[1]
         parts = []
@@ -118,6 +119,7 @@ def train_background(
     states: int = 1,
     adapted: bool = False,
     mapper: Mapper = in_series,
+    seed: int = 0,
 ) -> Background:
     """With `adapted`, each word's means are MAP-adapted from one GMM of all speech, and not trained apart."""
 
@@ -127,7 +129,7 @@ def train_background(
         return moments, objective
 
     start = flat((1 if adapted else words) * states, dimension)
-    gmm, objectives = train_gmm(start, accumulate, components, iterations)
+    gmm, objectives = train_gmm(start, accumulate, components, iterations, seed=seed)
     log.debug("log-likelihood a frame: %s", " ".join(f"{value:.3f}" for value in objectives))
     if adapted:
         gmm = gmm[np.tile(np.arange(states), words)]

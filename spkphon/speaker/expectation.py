@@ -11,7 +11,7 @@ from spkphon.speaker import packed
 from spkphon.speaker.statistics import Statistics
 from spkphon.speaker.subspace import Subspace
 
-Shard = Callable[[], Statistics]
+StatisticsLoader = Callable[[], Statistics]
 
 _GRADIENT_STEPS = 3
 _PCA_RELEVANCE = 2.0
@@ -35,7 +35,7 @@ def _cross(statistics: Statistics, means: Array) -> Array:
     return cross
 
 
-def exact(subspace: Subspace, load: Shard) -> Moments:
+def exact(subspace: Subspace, load: StatisticsLoader) -> Moments:
     statistics, rank = load(), subspace.rank
     counts, linear = statistics.dense(statistics.counts), subspace.project(statistics)
     means, objective = linear.copy(), 0.0
@@ -75,7 +75,7 @@ def _approximate_means(subspace: Subspace, statistics: Statistics, covariance: A
     return means
 
 
-def approximate(subspace: Subspace, load: Shard) -> Moments:
+def approximate(subspace: Subspace, load: StatisticsLoader) -> Moments:
     """All takes share the posterior covariance of the mean take, so one matrix is inverted, not thousands."""
     statistics, rank = load(), subspace.rank
     occupancy = statistics.dense(statistics.counts).sum(axis=0)
@@ -90,7 +90,7 @@ def approximate(subspace: Subspace, load: Shard) -> Moments:
     return Moments(second, _cross(statistics, means), means.T @ means, totals)
 
 
-def power_step(subspace: Subspace, load: Shard) -> tuple[Array, Array]:
+def power_step(subspace: Subspace, load: StatisticsLoader) -> tuple[Array, Array]:
     """The subspace times the scatter of count-normalised statistics; and the numbers of takes and frames."""
     statistics = load()
     normalised = replace(statistics, sums=statistics.sums / np.sqrt(statistics.counts + _PCA_RELEVANCE)[:, None])

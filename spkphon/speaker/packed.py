@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
-from numba.extending import get_cython_function_address
 
 from spkphon.arrays import Array
 from spkphon.jit import kernel
@@ -19,6 +18,8 @@ _ONE = np.ones(1, np.float32)
 
 @lru_cache
 def _routine(name: str, arguments: int) -> Callable[..., None]:
+    from numba.extending import get_cython_function_address
+
     address = get_cython_function_address("scipy.linalg.cython_lapack", name)
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
 

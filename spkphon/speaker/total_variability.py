@@ -10,7 +10,7 @@ import numpy as np
 from spkphon.arrays import Array, seeded
 from spkphon.sharding import Mapper, added, in_series, split
 from spkphon.speaker import packed
-from spkphon.speaker.expectation import Moments, Shard, approximate, exact, power_step
+from spkphon.speaker.expectation import Moments, StatisticsLoader, approximate, exact, power_step
 from spkphon.speaker.subspace import Subspace
 
 log = logging.getLogger(__name__)
@@ -29,12 +29,12 @@ class Trained:
     """The log-likelihood a frame before each exact iteration."""
 
 
-def objective(subspace: Subspace, shards: Sequence[Shard], mapper: Mapper = in_series) -> float:
+def objective(subspace: Subspace, shards: Sequence[StatisticsLoader], mapper: Mapper = in_series) -> float:
     _, frames, total = Moments(*added(mapper(partial(exact, subspace), shards))).totals
     return float(total / frames)
 
 
-def _pca_pass(subspace: Subspace, shards: Sequence[Shard], mapper: Mapper) -> Subspace:
+def _pca_pass(subspace: Subspace, shards: Sequence[StatisticsLoader], mapper: Mapper) -> Subspace:
     product, (takes, frames) = added(mapper(partial(power_step, subspace), shards))
     columns = product.reshape(-1, subspace.rank)
     values, vectors = np.linalg.eigh((columns.T @ columns).astype(np.float64))
@@ -64,19 +64,23 @@ def _maximised(before: Subspace, moments: Moments, step: float, here: Mapper) ->
 
 
 def train_subspace(
-    shards: Sequence[Shard],
+    shards: Sequence[StatisticsLoader],
     shape: tuple[int, int, int],
     iterations: int,
     fast: bool,
     mapper: Mapper = in_series,
     here: Mapper = in_series,
+    *,
+    seed: int = 0,
 ) -> Trained:
     """`here` must run its tasks in this process.
 
     The fast method makes as many passes over the data: two of PCA, then approximate E-steps whose M-steps
     overshoot, since EM moves slowly in a steady direction, and last one exact iteration.
     """
-    subspace = Subspace(seeded("subspace").standard_normal(shape, np.float32) * np.float32(0.5 / shape[2] ** 0.5))
+    subspace = Subspace(
+        seeded("subspace", seed=seed).standard_normal(shape, np.float32) * np.float32(0.5 / shape[2] ** 0.5)
+    )
     first = min(_PCA_PASSES, iterations - 1) if fast else 0
     for _ in range(first):
         subspace = _pca_pass(subspace, shards, mapper)
