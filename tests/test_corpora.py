@@ -99,7 +99,7 @@ def test_one_speaker_spelt_two_ways_is_refused(sheet, spelling):
 def test_written_directories_are_sorted_and_read_back_in_any_order(sheet, directories):
     for path in directories.glob("*/*"):
         lines = path.read_bytes().splitlines()
-        assert path.name == "trials" or lines == sorted(lines, key=lambda line: line.split()[0])
+        assert path.name in ("trials", "sample_rate") or lines == sorted(lines, key=lambda line: line.split()[0])
         if path.name != "trials":
             edit(path, reversed)
     assert keys(prepared(directories).index) == keys(prepared(sheet).index)

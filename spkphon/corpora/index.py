@@ -53,6 +53,11 @@ class Index:
     paths: list[str]
     starts: Array
     ends: Array
+    audio_channels: Array
+    """The channel of the file that is heard, or -1 for the mix of all."""
+    archive_offsets: Array
+    plain_wav: Array
+    """Whether Kaldi can read the file as it is."""
     seconds: Array
     vocabulary: list[str]
     words: Array
@@ -101,8 +106,14 @@ class Index:
         return np.flatnonzero(np.isin(self.sets, sets))
 
     def recording(self, row: int) -> Recording:
-        end = float(self.ends[row])
-        return Recording(self.paths[row], float(self.starts[row]), None if np.isnan(end) else end)
+        end, channel = float(self.ends[row]), int(self.audio_channels[row])
+        return Recording(
+            self.paths[row],
+            float(self.starts[row]),
+            None if np.isnan(end) else end,
+            None if channel < 0 else channel,
+            int(self.archive_offsets[row]),
+        )
 
     def spelt(self, words: tuple[int, ...] | list[int]) -> str:
         return " ".join(self.vocabulary[word] for word in words)
@@ -137,6 +148,7 @@ def working_rate(probes: Iterable[Probe], chosen: int | None) -> int:
 def build_index(corpus: Corpus, probes: dict[str, Probe], rate: int | None) -> Index:
     utterances = sorted(corpus.utterances, key=lambda utterance: (SETS.index(utterance.set), utterance.id))
     ids = [utterance.id for utterance in utterances]
+    recordings = [utterance.recording for utterance in utterances]
     vocabulary = sorted({word for utterance in utterances for word in utterance.words})
     number_of = {word: number for number, word in enumerate(vocabulary)}
     row_of = {name: row for row, name in enumerate(ids)}
@@ -152,9 +164,12 @@ def build_index(corpus: Corpus, probes: dict[str, Probe], rate: int | None) -> I
         sets=column("set"),
         sessions=column("session"),
         channels=column("channel"),
-        paths=[utterance.recording.path for utterance in utterances],
-        starts=np.array([utterance.recording.start for utterance in utterances]),
-        ends=np.array([utterance.recording.end for utterance in utterances], float),
+        paths=[recording.path for recording in recordings],
+        starts=np.array([recording.start for recording in recordings]),
+        ends=np.array([recording.end for recording in recordings], float),
+        audio_channels=np.array([-1 if recording.channel is None else recording.channel for recording in recordings]),
+        archive_offsets=np.array([recording.offset for recording in recordings]),
+        plain_wav=np.array([probes[name].plain_wav for name in ids]),
         seconds=np.array([probes[name].seconds for name in ids]),
         vocabulary=vocabulary,
         words=np.array([number_of[word] for utterance in utterances for word in utterance.words], np.int32),

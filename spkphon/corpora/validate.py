@@ -122,6 +122,8 @@ def check_words(utterances: list[Utterance], lexicon: Collection[str] | None, fa
 
 def _overlap(first: Utterance, second: Utterance) -> bool:
     one, other = first.recording, second.recording
+    if None not in (one.channel, other.channel) and one.channel != other.channel:
+        return False
     return max(one.start, other.start) < min(one.end or np.inf, other.end or np.inf) - 0.01
 
 
@@ -129,7 +131,7 @@ def check_trials(lists: TrialList, utterances: dict[str, Utterance], faults: Fau
     """`utterances` are those of the list's set, by id."""
     sharing = defaultdict(list)
     for utterance in utterances.values():
-        sharing[utterance.recording.path].append(utterance)
+        sharing[utterance.recording.path, utterance.recording.offset].append(utterance)
     speaker_of_model, enrolled = {}, set()
     for model, ids in lists.enroll.items():
         where = lists.enroll_where.get(model, lists.where)
@@ -142,7 +144,7 @@ def check_trials(lists: TrialList, utterances: dict[str, Utterance], faults: Fau
             faults.add(where, f"model '{model}' mixes speakers", "Enrol each model from one speaker")
         for utterance in known:
             speaker_of_model[model] = utterance.speaker
-            same_file = sharing[utterance.recording.path]
+            same_file = sharing[utterance.recording.path, utterance.recording.offset]
             enrolled |= {f"{model} {other.id}" for other in same_file if _overlap(utterance, other)}
     speaker_of_test = {name: utterance.speaker for name, utterance in utterances.items()}
     tried, test = pl.col("model"), pl.col("test")

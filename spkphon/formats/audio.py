@@ -2,7 +2,9 @@
 
 import hashlib
 import io
-import re
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,16 +14,16 @@ import soundfile
 import soxr
 
 from spkphon.arrays import Array
-from spkphon.errors import SpkphonError
+from spkphon.errors import SpkphonError, plural
+from spkphon.formats.decoding import Sound, Undecodable, opened
 
-SUFFIXES = {".wav", ".flac", ".sph", ".ogg", ".mp3", ".opus"}
+SUFFIXES = {".wav", ".flac", ".sph", ".ogg", ".mp3", ".opus", ".m4a", ".aac", ".webm"}
 FULL_SCALE = 32768.0
 MAX_SECONDS = 120.0
 MIN_SECONDS_PER_WORD = 0.1
 MIN_RATE, MAX_RATE = 8000, 192000
 _SILENT_DEVIATION = 2.0
-# Programs that write a WAV to a pipe cannot know its length, and claim one at least this large.
-_UNKNOWN_LENGTH = 0x7FFF0000
+_OVERSHOOT_SECONDS = 0.5  # as in Kaldi's extract-segments
 
 Defect = Literal["missing", "broken", "silent", "short", "duplicate"]
 
@@ -42,69 +44,63 @@ class Recording:
     path: str
     start: float = 0.0
     end: float | None = None
+    channel: int | None = None
+    """Counted from 0. By default the channels are mixed."""
+    offset: int = 0
+    """The byte at which the audio begins, in a Kaldi archive."""
 
     def read(self, rate: int | None = None) -> tuple[Array, int]:
-        """The samples and their rate, resampled if `rate` is given."""
-        if not Path(self.path).is_file():
+        """The samples and their rate, which is the file's own unless `rate` is given."""
+        with self.opened() as sound:
+            samples = self.samples(sound)
+        return resampled(samples, sound.rate, rate or sound.rate), rate or sound.rate
+
+    def own_rate(self) -> int:
+        with self.opened() as sound:
+            return sound.rate
+
+    @contextmanager
+    def opened(self, most_seconds: float = MAX_SECONDS) -> Iterator[Sound]:
+        if not os.path.isfile(self.path):  # noqa: PTH113
             raise AudioError("missing", f"{self.path} does not exist. Correct the path or remove the entry.")
+        is_whole = not self.start and self.end is None
         try:
-            with soundfile.SoundFile(self.path) as file:
-                samples, own_rate = self._samples(file), file.samplerate
-        except soundfile.SoundFileError as error:
-            raise self._unreadable(error) from None
-        return resampled(samples, own_rate, rate or own_rate), rate or own_rate
+            with opened(self.path, self.offset, most_seconds if is_whole else None) as sound:
+                if not MIN_RATE <= sound.rate <= MAX_RATE:
+                    raise Undecodable(f"is sampled at {sound.rate} Hz", f"Use audio from {MIN_RATE} to {MAX_RATE} Hz")
+                yield sound
+        except Undecodable as error:
+            raise AudioError("broken", f"{self.path} {error}.") from None
 
-    def _broken(self, cause: str, remedy: str = "Copy or record it again") -> AudioError:
-        return AudioError("broken", f"{self.path} {cause}. {remedy}.")
-
-    def _header(self) -> bytes:
-        with Path(self.path).open("rb") as file:
-            return file.read(1024)
-
-    def _unreadable(self, error: Exception) -> AudioError:
-        header = self._header()
-        if not header:
-            return self._broken("is empty")
-        if b"shorten" in header:
-            return self._broken("is shorten-compressed SPHERE", "Convert it with `sph2pipe -f wav`")
-        reason = str(getattr(error, "error_string", error)).rstrip(".")
-        return self._broken(f"is unreadable or truncated ({reason})", "Use WAV, FLAC, SPHERE, Ogg or MP3")
-
-    def _is_cut_short(self, file: soundfile.SoundFile) -> bool:
-        """libsndfile reads what is there without complaint, so ask what the header promised."""
-        if file.format == "NIST":
-            promised = re.search(rb"sample_count -i (\d+)", self._header())
-            return promised is not None and int(promised[1]) > file.frames
-        if file.format == "OGG":
-            return bool(file.frames >= 2**62 or re.search("lacks an end-of-stream|Junk after", file.extra_info))
-        sizes = re.search(r"data *: (\d+) \(should be (\d+)\)", file.extra_info)
-        return sizes is not None and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_LENGTH
-
-    def _samples(self, file: soundfile.SoundFile) -> Array:
-        rate = file.samplerate
-        if not MIN_RATE <= rate <= MAX_RATE:
-            raise self._broken(f"is sampled at {rate} Hz", f"Use audio from {MIN_RATE} to {MAX_RATE} Hz")
-        if self._is_cut_short(file):
-            raise self._broken("is truncated")
-        first, last = round(self.start * rate), file.frames if self.end is None else round(self.end * rate)
-        if last > file.frames + rate // 2 or (first and first >= file.frames):
-            raise self._broken(f"ends at {file.frames / rate:.2f} s, before the segment", "Correct its times")
-        count = min(last, file.frames) - first
-        if count > MAX_SECONDS * rate:
-            cause = f"lasts {count / rate:.0f} s, and the limit is {MAX_SECONDS:.0f} s"
-            raise self._broken(cause, "Cut it, or list its parts in a `segments` file")
-        if first:
-            file.seek(first)
-        channels = file.read(count, dtype="float32", always_2d=True)
-        slack = rate // 5 if file.format == "MP3" else 0  # an MP3's length can be an estimate
-        if len(channels) < count - slack:
-            raise self._broken("is truncated")
-        if not len(channels):
-            raise self._broken("is empty")
+    def samples(self, sound: Sound, most_seconds: float = MAX_SECONDS) -> Array:
+        rate = sound.rate
+        first = round(self.start * rate)
+        last = sound.frames if self.end is None else round(self.end * rate)
+        if last > sound.frames + _OVERSHOOT_SECONDS * rate or (first and first >= sound.frames):
+            raise Undecodable(f"ends at {sound.frames / rate:.2f} s, before the segment", "Correct its times")
+        count = min(last, sound.frames) - first
+        if count > most_seconds * rate:
+            cause = f"is too long for one utterance: the limit is {most_seconds:.0f} s"
+            raise Undecodable(cause, "Cut it, or list its parts in a `segments` file")
+        if count <= 0:
+            raise Undecodable("is empty")
+        channels = sound.block(first, count)
         if not np.isfinite(channels).all():
-            raise self._broken("holds samples that are not numbers")
-        mono = channels[:, 0] if file.channels == 1 else channels.mean(axis=1)
+            raise Undecodable("holds samples that are not numbers")
+        if self.channel is not None and self.channel >= channels.shape[1]:
+            cause = f"has no channel {self.channel}"
+            raise Undecodable(cause, f"Count its {plural(channels.shape[1], 'channel')} from 0, as Kaldi does")
+        mono = _mixed(channels) if self.channel is None else channels[:, self.channel]
         return np.asarray(mono * np.float32(FULL_SCALE))
+
+
+def _mixed(channels: Array) -> Array:
+    """(samples, channels) to (samples,): the mean, or the loudest channel if they cancel, as an inverted one does."""
+    if channels.shape[1] == 1:
+        return channels[:, 0]
+    mean, powers = channels.mean(axis=1), channels.var(axis=0)
+    power_if_unrelated = powers.mean() / len(powers)
+    return np.asarray(channels[:, powers.argmax()] if mean.var() < power_if_unrelated / 4 else mean)
 
 
 def resampled(samples: Array, rate: float, new_rate: float) -> Array:
@@ -112,8 +108,10 @@ def resampled(samples: Array, rate: float, new_rate: float) -> Array:
 
 
 def samples_of(values: Array, rate: int, new_rate: int) -> Array:
-    """As Recording.read, for int16 or float values (samples) or (samples, channels) that are in memory."""
+    """As Recording.read, for int16 or float values in memory: (samples,), or with channels first or last."""
     values = np.asarray(values)
+    if values.ndim == 2 and len(values) < values.shape[1]:
+        values = values.T
     sound = (values.dtype == np.int16 or values.dtype.kind == "f") and values.ndim in (1, 2) and values.size
     if not (sound and MIN_RATE <= rate <= MAX_RATE and len(values) <= MAX_SECONDS * rate and np.isfinite(values).all()):
         raise AudioError(
@@ -121,7 +119,7 @@ def samples_of(values: Array, rate: int, new_rate: int) -> Array:
             f"expected up to {MAX_SECONDS:.0f} s of finite int16 or float samples at {MIN_RATE} Hz or more,"
             f" got {values.dtype} of shape {values.shape} at {rate} Hz.",
         )
-    mono = values.reshape(len(values), -1).mean(axis=1, dtype=np.float32)
+    mono = _mixed(values.reshape(len(values), -1).astype(np.float32))
     return resampled(mono * np.float32(1 if values.dtype == np.int16 else FULL_SCALE), rate, new_rate)
 
 
@@ -138,24 +136,30 @@ class Probe:
     rate: int
     seconds: float
     digest: str
+    plain_wav: bool
 
 
 def probe(recording: Recording, words: int) -> Probe | AudioError:
     """Decode a recording in full, to learn what it is or what is wrong with it."""
     try:
-        samples, rate = recording.read()
-        require_signal(recording.path, samples, rate, words)
+        with recording.opened() as sound:
+            samples = recording.samples(sound)
+        require_signal(recording.path, samples, sound.rate, words)
     except AudioError as error:
         return error
     except OSError as error:
         return AudioError("broken", f"{recording.path}: {error.strerror}. Check its permissions.")
-    return Probe(rate, len(samples) / rate, hashlib.sha256(samples.data).hexdigest()[:32])
+    return Probe(sound.rate, len(samples) / sound.rate, hashlib.sha256(samples.data).hexdigest()[:32], sound.plain_wav)
+
+
+def encoded(samples: Array, rate: int, container: str = "WAV") -> bytes:
+    buffer = io.BytesIO()
+    pcm = np.clip(np.rint(samples), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+    soundfile.write(buffer, pcm, rate, format=container, subtype="PCM_16")
+    return buffer.getvalue()
 
 
 def write_audio(path: Path, samples: Array, rate: int) -> None:
     """Write 16-bit WAV or SPHERE. Python does the writing, so that a full disk is reported as one."""
-    buffer = io.BytesIO()
-    pcm = np.clip(np.rint(samples), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
-    soundfile.write(buffer, pcm, rate, format="NIST" if path.suffix == ".sph" else "WAV", subtype="PCM_16")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(buffer.getbuffer())
+    path.write_bytes(encoded(samples, rate, "NIST" if path.suffix == ".sph" else "WAV"))

@@ -1,11 +1,18 @@
 """Reading text files."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from spkphon.errors import fault
+from spkphon.errors import Faults, fault
+
+# A space must follow, since `#7` is an id like any other.
+_REMARK = re.compile(r"#+(\s|$)")
+
+Entry = tuple[str, str]
+"""A value, and the 'file:line' at which it stands."""
 
 
 def read_text(path: Path) -> str:
@@ -23,11 +30,34 @@ def read_text(path: Path) -> str:
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
-    """Each line that is neither empty nor a # comment, stripped, after its 'file:line'."""
+    """Each line that is neither empty nor a remark, stripped, after its 'file:line'."""
     name = str(path)
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        if (text := line.strip()) and not text.startswith("#") and text.strip(",;"):
+        text = line.strip()
+        if text.strip(",;") and not (text[0] == "#" and _REMARK.match(text)):
             yield f"{name}:{number}", text
+
+
+def read_entries(path: Path, faults: Faults) -> dict[str, Entry]:
+    """A Kaldi list: each line is a key, then its value."""
+    entries: dict[str, Entry] = {}
+    for where, line in numbered_lines(path):
+        key, *value = line.split(maxsplit=1)
+        if key in entries:
+            faults.add(where, f"duplicate id '{key}', as at {entries[key][1]}", "Keep one line for each id")
+        elif not value:
+            faults.add(where, f"'{key[:80]}' has nothing after it", "Write the id, a space and its value")
+        else:
+            entries[key] = value[0], where
+    return entries
+
+
+def read_table(path: Path) -> dict[str, str]:
+    """A Kaldi list as keys and values. Raises one error that lists every fault."""
+    faults = Faults()
+    entries = read_entries(path, faults)
+    faults.raise_if_any()
+    return {key: value for key, (value, _) in entries.items()}
 
 
 def read_json(path: Path) -> Any:
