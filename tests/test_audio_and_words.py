@@ -1,9 +1,13 @@
+import io
+from types import SimpleNamespace
+
+import av
 import numpy as np
 import pytest
 import soundfile
 
 from spkphon.errors import SpkphonError
-from spkphon.formats.audio import AudioError, Recording, probe
+from spkphon.formats.audio import AudioError, Recording, probe, samples_of
 from spkphon.formats.words import parse_words
 
 FORMATS = [
@@ -37,6 +41,67 @@ def test_truncation_is_found_in_every_format(tmp_path, kind):
     path = tone(tmp_path, *kind)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     assert "truncated" in str(probe(Recording(str(path)), 1))
+
+
+def encoded(path, container, codec, rate, piped):
+    """Two seconds of loud noise and then a quiet tone, so that a variable bit rate varies."""
+    wave = 0.1 * np.sin(2 * np.pi * 440 * np.arange(2 * rate) / rate)
+    wave[: rate // 4] = np.random.default_rng(0).uniform(-0.5, 0.5, rate // 4)
+    buffer = io.BytesIO()
+    with av.open(SimpleNamespace(write=buffer.write) if piped else buffer, "w", format=container) as file:
+        stream = file.add_stream(codec, rate, layout="mono", options={"abr": "1"} if container == "mp3" else {})
+        frame = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "flt", "mono")
+        frame.sample_rate, frame.pts = rate, 0
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    path.write_bytes(buffer.getvalue())
+    return str(path)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        ("ipod", "aac", 44100, False),
+        ("adts", "aac", 16000, True),
+        ("webm", "libopus", 48000, True),
+        ("webm", "libopus", 48000, False),
+        ("mp3", "libmp3lame", 16000, True),
+        ("flac", "flac", 16000, True),
+        ("wav", "pcm_s16le", 16000, True),
+    ],
+)
+def test_files_from_phones_browsers_and_pipes_are_read_whole(tmp_path, kind):
+    path = encoded(tmp_path / "audio", *kind)
+    samples, _ = Recording(path).read(8000)
+    assert 15900 <= len(samples) < 17200
+    assert samples[6000:14000].std() == pytest.approx(3277 / np.sqrt(2), rel=0.1)
+    assert np.abs(np.fft.rfft(samples[6000:14000])).argmax() == 440
+    whole, rate = Recording(path).read()
+    assert np.array_equal(Recording(path, 0.5, 1.5).read()[0], whole[rate // 2 : 3 * rate // 2])
+    if not kind[-1]:
+        (tmp_path / "cut").write_bytes((tmp_path / "audio").read_bytes()[:-5000])
+        assert "truncated" in str(probe(Recording(str(tmp_path / "cut")), 1))
+
+
+def test_a_wav_whose_sizes_were_left_at_zero(tmp_path):
+    path = tone(tmp_path, "a.wav", "WAV", "PCM_16", 8000, 1)
+    expected, data = Recording(str(path)).read()[0], bytearray(path.read_bytes())
+    data[4:8] = data[40:44] = bytes(4)
+    path.write_bytes(data)
+    assert np.array_equal(Recording(str(path)).read()[0], expected)
+
+
+def test_a_playlist_is_not_followed(tmp_path):
+    tone(tmp_path, "a.wav", "WAV", "PCM_16", 8000, 1)
+    (tmp_path / "b.m4a").write_text("ffconcat version 1.0\nfile a.wav\n")
+    assert "unreadable" in str(probe(Recording(str(tmp_path / "b.m4a")), 1))
+
+
+def test_channels_may_come_first_and_may_cancel(tmp_path):
+    wave = np.random.default_rng(0).integers(-3000, 3000, 8000).astype(np.int16)
+    for values in wave[None], np.stack([wave, wave]), np.stack([wave, -wave], axis=1):
+        assert np.array_equal(samples_of(values, 8000, 8000), wave)
+    soundfile.write(tmp_path / "a.wav", values, 8000)
+    assert np.array_equal(Recording(str(tmp_path / "a.wav")).read()[0], wave)
 
 
 def test_limits_and_remedies(tmp_path):

@@ -1,11 +1,14 @@
 import hashlib
 import http.server
+import re
 import shutil
+import tarfile
 import threading
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 from helpers import spkphon
 
@@ -82,12 +85,61 @@ def test_a_generated_protocol_is_sound_and_seeded(sheet):
             text.replace("path,speaker", " Path ,SPEAKER").replace(",m,", ", Male,").replace("012", '"zero, one, two"')
         ),
         lambda text: "\n".join([text.splitlines()[0], *reversed(text.splitlines()[1:])]),
+        lambda text: re.sub(r"(?m),(\d)$", r',"two\nlines, 5 ""in""",\1', text).replace(",ses", ',"Age, years",ses'),
     ],
 )
 def test_tables_as_people_save_them(sheet, retype):
     clean = keys(prepared(sheet).index)
     sheet.write_bytes(retype(sheet.read_text()).encode())
     assert keys(prepared(sheet).index) == clean
+
+
+@pytest.mark.parametrize("later", ["", '"open', '5 inch"'])
+def test_a_stray_quote_names_its_line(sheet, later):
+    notes = {0: "note", 9: '"open', 10: later}
+    edit(sheet, lambda lines: [f"{line},{notes.get(number, '')}" for number, line in enumerate(lines)])
+    assert "list.csv:10: a quote" in faults(sheet)
+
+
+def test_a_workbook(sheet):
+    clean, book = keys(prepared(sheet).index), openpyxl.Workbook()
+    page = book.create_sheet("recordings")
+    for row in [["A title"], [], *(line.split(",") for line in sheet.read_text().splitlines())]:
+        page.append([int(cell) if cell in ("1", "13", "102") else cell for cell in row])
+    page["C4"], page["C4"].number_format = 12, "000"
+    book.save(path := sheet.with_suffix(".xlsx"))
+    sheet.unlink()
+    found = prepared(path.parent)
+    assert keys(found.index) == clean and "list.xlsx:6, were saved as numbers" in found.warnings[0]
+    path.write_bytes(path.read_bytes()[:500])
+    assert "no readable workbook" in faults(path)
+
+
+def test_one_narrow_band_file_does_not_lower_the_corpus(sheet):
+    odd, *others = sorted(sheet.parent.rglob("*.wav"))
+    for number, path in enumerate(others):
+        rate = (16000, 44100, 48000)[number % 3]
+        write_audio(path, seeded(number).normal(0, 500, rate // 2), rate)
+    said = faults(sheet)
+    assert f"{odd} is sampled at 8000 Hz" in said and "corpus.rate=8000" in said and "leave_out=[narrowband]" in said
+    index = prepared(sheet, "corpus.leave_out=[narrowband]").index
+    assert (index.rate, len(index.ids)) == (16000, 47) and "1-0 (narrowband" in index.notes[0]
+    assert len(prepared(sheet, "corpus.rate=8000").index.ids) == 48
+
+
+def test_odd_speakers_survive_the_data_directories(sheet):
+    sheet.write_text(sheet.read_text().replace(",b,", ",#7,").replace(",c,", ',"Smith, John",'))
+    write_data_directories(sheet.parent / "kaldi", index := prepared(sheet).index)
+    assert keys(prepared(sheet.parent / "kaldi").index) == keys(index) and {"#7", "Smith,_John"} < set(index.speakers)
+
+
+def test_files_that_are_passed_over_are_named(directories):
+    assert not any("not used" in warning for warning in prepared(directories).warnings)
+    for name in "test2", "eval-derived":
+        shutil.copytree(directories / "eval", directories / name)
+    for name in "bkg/feats.scp", "eval/trials_female", "eval/.hidden":
+        (directories / name).touch()
+    assert "not used: bkg/feats.scp, eval/trials_female, test2/." in " ".join(prepared(directories).warnings)
 
 
 @pytest.mark.parametrize("spelling", ["A1", "a1.", "\uff411"])
@@ -212,12 +264,15 @@ def test_downloads_are_verified_and_cached(clips, tmp_path, monkeypatch, kind, s
         )
         return prepare(config.corpus, config.lexicons, None, tmp_path / "made", in_series)
 
+    with tarfile.open(archive.with_name("unsafe.tar"), "w") as unsafe:
+        unsafe.addfile(tarfile.TarInfo("../outside"))
     right = hashlib.sha256(archive.read_bytes()).hexdigest()
     try:
         assert keys(fetched(sha256=right, clips=126).index) == keys(prepared(clips, PATTERN).index)
         for checks, message in [
             ({"sha256": "0" * 63 + "a"}, "refused"), ({"name": "absent.zip"}, "failed"),
             ({"samples_sha256": "a" * 64}, "not those"), ({"clips": 5}, "not those"),
+            ({"name": "unsafe.tar"}, "damaged or unsafe"),
         ]:  # fmt: skip
             with pytest.raises(SpkphonError, match=message):
                 fetched(**checks)
@@ -225,3 +280,4 @@ def test_downloads_are_verified_and_cached(clips, tmp_path, monkeypatch, kind, s
         server.shutdown()
         server.server_close()
     assert len(fetched(sha256=right).index.vocabulary) == 3
+    assert list(tmp_path.glob("cache/*unsafe.tar")) and not list(tmp_path.rglob("outside"))

@@ -98,6 +98,25 @@ def test_silent_and_missing_files_are_left_out_and_listed(copy, clean):
     assert f"{clean.ids[missing]} (missing" in " ".join(index.notes)
 
 
+def test_one_bad_file_or_model_does_not_stop_the_run(copy, clean):
+    names = clean.ids[np.unique(clean.trials["eval"].test)[:3]]
+    empty, garbled, short = (next(copy.rglob(f"{name}.sph")) for name in names)
+    for path in empty, garbled, short:
+        path.unlink()
+    empty.write_bytes(b"")
+    garbled.write_bytes(b"NIST_1A and no more")
+    write_audio(short, np.arange(800), 16000)
+    rewrite(copy / "key/part3/trn/3seq10_dev_m.trn", lambda text: text.partition("\n")[2])
+    index = index_of(copy)
+    lost, notes = (
+        np.sum(clean.trials["dev"].model == clean.trials["dev"].models.index("m051_01")),
+        " ".join(index.notes),
+    )
+    assert all(f"{name} ({defect}; in" in notes for name, defect in zip(names, ["broken", "broken", "short"]))
+    assert f"m051_01 (not in the enrolment list; in {lost} trials)" in notes
+    assert len(index.trials["dev"].test) == len(clean.trials["dev"].test) - lost
+
+
 def test_a_partial_copy_passes(copy):
     for folder in "male/m101", "female/f001", "female/f048":
         shutil.rmtree(copy / "sph" / folder)
@@ -107,8 +126,9 @@ def test_a_partial_copy_passes(copy):
 def test_all_faults_come_at_once(copy):
     (copy / "key/part3/ndx/seq5_testdev_f.ndx").unlink()
     rewrite(copy / "key/part3/ndx/seq5_testeval_m.ndx", lambda text: text.replace("Y,N,N,N", "N,N,Y,N", 1))
-    (broken := copy / "sph/male/m001/m001_02_064.sph").unlink()
-    broken.write_bytes(b"")
+    for broken in list(copy.glob("sph/male/m001/*.sph")):  # too many to be left out unasked
+        broken.unlink()
+        broken.write_bytes(b"")
     with pytest.raises(SpkphonError) as caught:
         index_of(copy)
     for message in (

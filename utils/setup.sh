@@ -14,6 +14,7 @@ if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
 fi
 echo "Installing into $PWD/.venv; this happens once."
 [[ -x .venv/bin/pip ]] || "$python" -m venv .venv
-.venv/bin/python -m pip install --quiet --disable-pip-version-check --editable ".${extra:+[$extra]}"
+# The newest Numba has no wheel for every system; an older wheel is better than a compiler.
+.venv/bin/python -m pip install --quiet --disable-pip-version-check --prefer-binary --editable ".${extra:+[$extra]}"
 .venv/bin/python utils/warm_up.py
 echo "$state" | tee .venv/installed-base >"$stamp"

@@ -11,11 +11,10 @@ import numpy as np
 
 from spkphon.arrays import Array, seeded
 from spkphon.corpora.corpus import Corpus, Utterance, as_id, parse_gender
-from spkphon.corpora.index import working_rate
 from spkphon.corpora.options import Download
 from spkphon.corpora.protocol import ENROLMENT_TAKES, by_speaker
 from spkphon.corpora.source import Source
-from spkphon.corpora.validate import check_audio, leave_out
+from spkphon.corpora.validate import check_audio
 from spkphon.errors import fault
 from spkphon.formats.audio import SUFFIXES, Probe, Recording, write_audio
 from spkphon.formats.words import parse_words
@@ -132,13 +131,12 @@ def read(source: Source) -> Corpus:
     _find(source, corpus)
     found = len(corpus.utterances)
     corpus.sources += [Path(clip.recording.path) for clip in corpus.utterances]
-    probes, defects = check_audio(corpus.utterances, settings.leave_out, source.faults, source.mapper)
+    audio = check_audio(corpus, settings, source.faults, source.mapper)
     if settings.clips.download and settings.path is None:
-        _verify(settings.clips.download, found, probes, source)
-    leave_out(corpus, defects)
-    sound = [clip for clip in corpus.utterances if clip.id in probes]
+        _verify(settings.clips.download, found, audio.probes, source)
+    sound = [clip for clip in corpus.utterances if clip.id in audio.probes]
     by_voice = [_strings(clips, source) for clips in by_speaker(sound).values()]
-    list(source.mapper(partial(_join, working_rate(probes.values(), settings.rate)), by_voice))
+    list(source.mapper(partial(_join, audio.rate), by_voice))
     strings = [string for own in by_voice for string in own]
     corpus.utterances = [string.utterance for string in strings]
     corpus.listings["clips.txt"] = [" ".join([s.utterance.id, *(clip.id for clip in s.clips)]) for s in strings]

@@ -5,11 +5,28 @@ from pathlib import Path
 
 import polars as pl
 
-from spkphon.errors import fault
+from spkphon.errors import fault, plural
 from spkphon.formats.audio import Defect, Recording
 
 SETS = ("bkg", "dev", "eval")
-_GENDERS = {"m": "m", "male": "m", "f": "f", "female": "f", "": ""}
+_GENDERS = {"m": "m", "male": "m", "f": "f", "female": "f"}
+_NO_GENDER = {
+    "",
+    "-",
+    "?",
+    "na",
+    "n/a",
+    "nan",
+    "none",
+    "null",
+    "unknown",
+    "u",
+    "other",
+    "o",
+    "x",
+    "nonbinary",
+    "non-binary",
+}
 
 
 @dataclass
@@ -48,6 +65,8 @@ class Corpus:
     """Files and folders, besides the utterances' audio, whose change makes the preparation stale."""
     tolerated: tuple[Defect, ...] = ()
     """Defects that this kind of corpus is known to have; such recordings are left out by default."""
+    tolerated_if_few: tuple[Defect, ...] = ()
+    """Likewise, unless so many have the defect that the copy itself must be wrong."""
     listings: dict[str, list[str]] = field(default_factory=dict)
     """The lines of further files for the data folder, by name."""
     true_boundaries: Path | None = None
@@ -55,12 +74,19 @@ class Corpus:
     published_counts: bool = False
     """Whether the trial counts of Yao et al., Table 2, apply."""
 
+    def list_left_out(self, lines: list[str], noun: str, trials: int) -> None:
+        if lines:
+            shown = ", ".join(lines[:10]) + (", and more: see data/left_out.txt" if len(lines) > 10 else "")
+            self.notes.append(f"Left out {plural(len(lines), noun)} and {plural(trials, 'trial')}: {shown}.")
+            self.listings.setdefault("left_out.txt", []).extend(lines)
+
 
 def parse_gender(text: str, where: str) -> str:
-    try:
-        return _GENDERS[text.strip().casefold()]
-    except KeyError:
-        raise fault(where, f"'{text}' is not a known gender", "Write m or f, or leave it empty") from None
+    """'m', 'f', or '' for a speaker with neither."""
+    word = text.strip().casefold()
+    if word not in _GENDERS and word not in _NO_GENDER:
+        raise fault(where, f"'{text}' is not a known gender", "Write m, f or other, or leave it empty")
+    return _GENDERS.get(word, "")
 
 
 def as_id(text: str) -> str:

@@ -1,16 +1,25 @@
 """Kaldi data directories: bkg/, dev/ and eval/, or a single one to be split."""
 
+import os
+import re
+from collections.abc import Collection
 from pathlib import Path
 
 from spkphon.corpora.corpus import SETS, Corpus, TrialList, Utterance, as_id, parse_gender
 from spkphon.corpora.source import Source
 from spkphon.errors import Faults, fault
+from spkphon.formats.audio import SUFFIXES
 from spkphon.formats.text import Entry, read_entries
 from spkphon.formats.trials import read_trials
 from spkphon.formats.wav_scp import AudioList
 from spkphon.formats.words import parse_words
 
 _FILES = ("wav.scp", "text", "utt2spk", "segments", "spk2gender", "utt2session", "utt2channel", "enroll", "trials")
+# What we write ourselves, or what says nothing new.
+_NEEDS_NO_MENTION = re.compile(
+    r"spk2utt|utt2dur|sample_rate|spk2fold|frame_shift|corpus\.json|\..*|.*-derived|(?i:readme|licen[cs]e).*"
+)
+_MOST_SHOWN = 12
 
 
 def data_directories(root: Path) -> dict[str, Path]:
@@ -60,13 +69,37 @@ def _utterances(folder: Path, name: str, audio: AudioList, source: Source) -> li
     return utterances
 
 
-def _trial_list(folder: Path, name: str, faults: Faults) -> TrialList | None:
+def _enrolled(value: str, ids: Collection[str]) -> list[str]:
+    """Commas may separate ids, but an id may also hold one."""
+    return [name for word in value.split() for name in ([word] if word in ids else word.split(",")) if name]
+
+
+def _trial_list(folder: Path, name: str, ids: Collection[str], faults: Faults) -> TrialList | None:
     enroll = _table(folder / "enroll", faults, required=True)
     trials = faults.attempt(read_trials, folder / "trials", faults)
     if trials is None or not enroll:
         return None
-    models = {model: ids.replace(",", " ").split() for model, (ids, _) in enroll.items()}
+    models = {model: _enrolled(value, ids) for model, (value, _) in enroll.items()}
     return TrialList(name, models, trials, str(folder / "trials"), {m: where for m, (_, where) in enroll.items()})
+
+
+def _unused(root: Path, folders: list[Path], corpus: Corpus) -> list[str]:
+    """The lists and data directories that a user may believe to count."""
+    files = [path for folder in folders for path in folder.iterdir() if path.is_file()]
+    if root not in folders:
+        files += [root / name for name in _FILES if (root / name).is_file()]
+    used = {path.name for path in corpus.sources if path.name not in _FILES}
+    used |= {os.path.basename(utterance.recording.path) for utterance in corpus.utterances}  # noqa: PTH119
+    names = [
+        path.relative_to(root).as_posix()
+        for path in files
+        if not (path.name in _FILES and path.parent in folders)
+        and path.name not in used
+        and path.suffix.lower() not in SUFFIXES
+        and not _NEEDS_NO_MENTION.fullmatch(path.name)
+    ]
+    others = [path.parent for path in root.glob("*/wav.scp") if path.parent not in folders]
+    return sorted(names + [f"{other.name}/" for other in others if not _NEEDS_NO_MENTION.fullmatch(other.name)])
 
 
 def read(source: Source) -> Corpus:
@@ -81,9 +114,13 @@ def read(source: Source) -> Corpus:
         corpus.utterances += _utterances(folder, name, audio, source)
         corpus.sources += [folder / file for file in _FILES] + audio.read_by_commands()
         has_lists = (folder / "enroll").exists() or (folder / "trials").exists()
-        if name and has_lists and (lists := _trial_list(folder, name, source.faults)):
+        ids = {utterance.id for utterance in corpus.utterances} | source.faults.reported
+        if name and has_lists and (lists := _trial_list(folder, name, ids, source.faults)):
             corpus.lists[name] = lists
         elif has_lists and not name:
             remedy = "Make it eval/ beside a bkg/ of other speakers, or move enroll and trials away"
             source.faults.add(folder, "has its own trials but no training set", remedy)
+    if unused := _unused(source.path, list(folders.values()), corpus):
+        shown = ", ".join(unused[:_MOST_SHOWN]) + (", and more" if len(unused) > _MOST_SHOWN else "")
+        source.faults.warnings.append(f"These are not used: {shown}. See docs/corpora.md for what is read.")
     return corpus

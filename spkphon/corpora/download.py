@@ -1,9 +1,11 @@
 """Fetching a public corpus once, into the user's cache."""
 
+import gzip
 import os
 import shutil
 import tarfile
 import zipfile
+import zlib
 from pathlib import Path
 
 import platformdirs
@@ -12,6 +14,24 @@ from spkphon.corpora.options import Download
 from spkphon.errors import fault
 from spkphon.files import replacing
 from spkphon.hashing import digest
+
+
+def _unzip(archive: Path, folder: Path) -> None:
+    shutil.unpack_archive(archive, folder, "zip")
+
+
+def _untar(archive: Path, folder: Path) -> None:
+    """Writes plain files only, and only inside the folder. Python has a filter for this from 3.11.4 on."""
+    folder.mkdir()
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            name = Path(member.name)
+            if name.is_absolute() or ".." in name.parts:
+                raise tarfile.TarError(member.name)
+            if content := tar.extractfile(member):  # for a link, that of its target within the archive
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                with content, (folder / name).open("wb") as file:
+                    shutil.copyfileobj(content, file)
 
 
 def fetch(download: Download) -> Path:
@@ -33,12 +53,9 @@ def fetch(download: Download) -> Path:
             raise fault(download.url, f"the download was refused ({str(error).split(':')[0]})", by_hand) from None
         try:
             with replacing(unpacked) as draft:
-                if zipfile.is_zipfile(archive):
-                    shutil.unpack_archive(archive, draft, "zip")
-                else:
-                    shutil.unpack_archive(archive, draft, "tar", filter="data")
-        except (shutil.ReadError, tarfile.TarError, zipfile.BadZipFile, EOFError):
-            raise fault(download.url, "the archive is damaged or unsafe", by_hand) from None
-        finally:
-            archive.unlink()
+                (_unzip if zipfile.is_zipfile(archive) else _untar)(archive, draft)
+        except (tarfile.TarError, zipfile.BadZipFile, zlib.error, gzip.BadGzipFile, EOFError, KeyError):
+            remedy = "Delete it to fetch it again, or unpack it yourself and give its folder of clips with --corpus"
+            raise fault(archive, f"the archive from {download.url} is damaged or unsafe", remedy) from None
+        archive.unlink()
     return unpacked / download.folder

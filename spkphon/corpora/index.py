@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median_low
 
 import numpy as np
 import polars as pl
@@ -141,18 +142,17 @@ def _numbered(lists: TrialList, row_of: dict[str, int]) -> Trials:
 
 
 def working_rate(probes: Iterable[Probe], chosen: int | None) -> int:
-    """By default the lowest rate, so that bandwidth cannot tell speakers apart in a mixed corpus."""
-    return chosen or min([HIGHEST_DEFAULT_RATE, *(probe.rate for probe in probes)])
+    """By default the highest rate that more than half of the recordings reach."""
+    return chosen or min(HIGHEST_DEFAULT_RATE, median_low([probe.rate for probe in probes] or [HIGHEST_DEFAULT_RATE]))
 
 
-def build_index(corpus: Corpus, probes: dict[str, Probe], rate: int | None) -> Index:
+def build_index(corpus: Corpus, probes: dict[str, Probe], rate: int) -> Index:
     utterances = sorted(corpus.utterances, key=lambda utterance: (SETS.index(utterance.set), utterance.id))
     ids = [utterance.id for utterance in utterances]
     recordings = [utterance.recording for utterance in utterances]
     vocabulary = sorted({word for utterance in utterances for word in utterance.words})
     number_of = {word: number for number, word in enumerate(vocabulary)}
     row_of = {name: row for row, name in enumerate(ids)}
-    rate = working_rate(probes.values(), rate)
 
     def column(field: str) -> Array:
         return np.array([getattr(utterance, field) for utterance in utterances])

@@ -58,10 +58,10 @@ class CorpusSettings(Settings):
     kind: Literal["auto", "kaldi", "table", "clips", "rsr2015"] = "auto"
     """How to read it."""
     rate: int | None = Field(None, ge=8000, le=48000)
-    """The working rate in Hz; by default the lowest in the corpus, and at most 16000."""
+    """The working rate in Hz; by default the highest that most recordings reach, and at most 16000."""
     allow_commands: bool = False
     """Run `wav.scp` entries that end in a pipe sign. They can do anything that you can."""
-    leave_out: list[Literal["missing", "broken", "silent", "short", "duplicate"]] = []
+    leave_out: list[Literal["missing", "broken", "silent", "short", "duplicate", "narrowband"]] = []
     """Recordings with these defects are left out and listed, instead of stopping the run."""
     seed: int = 0
     """For generated protocols, joined clips and the demo."""

@@ -11,7 +11,7 @@ from spkphon.corpora.index import Index, build_index
 from spkphon.corpora.options import CorpusSettings
 from spkphon.corpora.protocol import complete_protocol
 from spkphon.corpora.source import Source
-from spkphon.corpora.validate import check_audio, check_genders, check_ids, check_sets, check_words, leave_out
+from spkphon.corpora.validate import check_audio, check_genders, check_ids, check_order, check_sets, check_words
 from spkphon.errors import Faults, SpkphonError, fault
 from spkphon.formats.pronunciations import MAX_PHONES, read_lexicon
 from spkphon.sharding import Mapper
@@ -38,9 +38,9 @@ def _recognised(source: Source) -> tuple[str, Source]:
         return "kaldi", source
     if kind == "rsr2015" or (kind == "auto" and rsr2015.looks_like_rsr2015(path)):
         return "rsr2015", source
-    if len(tables := [file for file in path.iterdir() if file.suffix.lower() in sheet.SUFFIXES]) == 1:
+    if len(tables := sheet.tables_in(path)) == 1:
         return "table", replace(source, path=tables[0])
-    remedy = "Give a folder with bkg/, dev/ and eval/, a CSV file, or a corpus.clips.pattern; see docs/corpora.md"
+    remedy = "Give a folder with bkg/, dev/ and eval/, a table, or a corpus.clips.pattern; see docs/corpora.md"
     raise fault(path, "holds neither Kaldi data directories, nor one table, nor RSR2015", remedy)
 
 
@@ -78,10 +78,10 @@ def prepare(
     corpus.sources += [Path(name) for name in {utterance.recording.path for utterance in corpus.utterances}]
     check_ids(corpus.utterances, faults)
     check_genders(corpus.utterances, faults)
-    probes, defects = check_audio(corpus.utterances, {*settings.leave_out, *corpus.tolerated}, faults, mapper)
-    leave_out(corpus, defects)
+    audio = check_audio(corpus, settings, faults, mapper)
     complete_protocol(corpus, settings.seed)
     _check_lexicons(lexicons, corpus, faults)
     check_sets(corpus, path, faults)
+    check_order(corpus.utterances, faults)
     faults.raise_if_any()
-    return Prepared(build_index(corpus, probes, settings.rate), corpus, faults.warnings)
+    return Prepared(build_index(corpus, audio.probes, audio.rate), corpus, faults.warnings)

@@ -23,7 +23,7 @@ from spkphon.corpora.rsr2015_lists import (
 from spkphon.corpora.source import Source
 from spkphon.errors import plural
 from spkphon.formats.audio import SUFFIXES, Recording
-from spkphon.formats.trials import trial_table
+from spkphon.formats.trials import trial_table, without_repeats
 
 _PROMPTS = re.compile(r"(^|/)prompts?_?part_?3[^/]*$")
 _LISTS = {
@@ -104,6 +104,15 @@ def _chosen(source: Source, named: list[str], pattern: re.Pattern[str], others: 
     return [path for name, path in others.items() if pattern.search(name) and "10seq5" not in name]
 
 
+def _of_enrolled_models(trials: pl.DataFrame, enroll: dict[str, list[str]], corpus: Corpus) -> pl.DataFrame:
+    """The other trials are left out and listed."""
+    is_enrolled = pl.col("model").is_in(list(enroll))
+    lost = sorted(trials.filter(~is_enrolled)["model"].value_counts().iter_rows())
+    lines = [f"{model} (not in the enrolment list; in {plural(count, 'trial')})" for model, count in lost]
+    corpus.list_left_out(lines, "model", sum(count for _, count in lost))
+    return trials.filter(is_enrolled)
+
+
 def _official_lists(source: Source, others: dict[str, Path], prompts: Prompts, corpus: Corpus) -> None:
     settings, faults = source.settings.rsr2015, source.faults
     enrol_files = _chosen(source, settings.enrol_lists, _LISTS[".trn"], others)
@@ -132,7 +141,7 @@ def _official_lists(source: Source, others: dict[str, Path], prompts: Prompts, c
         if own:
             enroll, places = {m: ids for m, (ids, _) in own.items()}, {m: at for m, (_, at) in own.items()}
             where = " or ".join(str(path) for path in trial_files if name in path.name.lower()) or str(source.path)
-            rows = rows.unique(["model", "test"], maintain_order=True)
+            rows = _of_enrolled_models(without_repeats(faults, where, rows), enroll, corpus)
             corpus.lists[name] = TrialList(name, enroll, rows, where, places)
 
 
@@ -146,7 +155,8 @@ def read(source: Source) -> Corpus:
         faults.add(source.path, "infos/promptpart3.lst is missing", "Copy it, or name it in corpus.rsr2015.prompts")
     prompts = (faults.attempt(read_prompts, prompt_files[0], faults) if prompt_files else None) or {}
     readable = bool(prompts)
-    corpus = Corpus([], sources=folders + prompt_files, tolerated=("missing", "silent"), published_counts=True)
+    corpus = Corpus([], sources=folders + prompt_files, published_counts=True)
+    corpus.tolerated, corpus.tolerated_if_few = ("missing", "silent"), ("broken", "short", "duplicate", "narrowband")
     for session, sentence in sorted({(name[5:7], name[8:]) for name in audio} - prompts.keys()):
         if readable:
             faults.add(prompt_files[0], f"no prompt for session {session}, sentence {sentence}", "Restore the file")

@@ -1,7 +1,5 @@
-"""One CSV or TSV of recordings."""
+"""One table of recordings: CSV, TSV or an Excel workbook."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections import Counter
@@ -9,12 +7,11 @@ from pathlib import Path
 
 from spkphon.corpora.corpus import SETS, Corpus, Utterance, as_id, parse_gender
 from spkphon.corpora.source import Source
-from spkphon.errors import fault
+from spkphon.errors import Faults, fault, plural
 from spkphon.formats.audio import Recording
-from spkphon.formats.text import read_text
+from spkphon.formats.tables import Row, read_rows
 from spkphon.formats.words import parse_words
 
-SUFFIXES = (".csv", ".tsv")
 _REQUIRED = ("path", "speaker", "text")
 _HEADINGS = {
     heading: column
@@ -31,23 +28,21 @@ _HEADINGS = {
     for heading in headings.split()
 }
 _SET_NAMES = {name: name for name in SETS} | {"train": "bkg", "test": "eval"}
-_MOST_TITLE_LINES = 20
 
 
 def _columns(cells: list[str]) -> list[str]:
     return [_HEADINGS.get(re.sub(r"[\W_]", "", cell.casefold()), "") for cell in cells]
 
 
-def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
-    """The header's line number, its separator and its columns."""
-    for number, line in enumerate(lines[:_MOST_TITLE_LINES], 1):
-        for separator in ",\t;|":
-            columns = _columns(line.split(separator))
-            if set(_REQUIRED) <= set(columns):
-                if twice := [name for name, count in Counter(columns).items() if name and count > 1]:
-                    raise fault(f"{path}:{number}", f"two columns give the {twice[0]}", "Rename or remove one")
-                return number, separator, columns
-    raise fault(f"{path}:1", "no header row names the columns path, speaker and text", "Add one")
+def _is_header(cells: list[str]) -> bool:
+    return set(_REQUIRED) <= set(_columns(cells))
+
+
+def tables_in(folder: Path) -> list[Path]:
+    """Its text tables, or else its workbooks, less the lock files that office programs leave."""
+    files = [file for file in sorted(folder.iterdir()) if not file.name.startswith((".", "~$"))]
+    text = [file for file in files if file.suffix.lower() in (".csv", ".tsv")]
+    return text or [file for file in files if file.suffix.lower() == ".xlsx"]
 
 
 def _utterance(row: dict[str, str], where: str, folder: Path) -> Utterance:
@@ -87,23 +82,33 @@ def _settle_names(utterances: list[Utterance], source: Source, ids_given: bool) 
             utterance.id += f"-{seen[utterance.id]}"
 
 
+def _check_numbers(rows: list[Row], place: int, faults: Faults) -> None:
+    if numbers := [row for row in rows if place in row.numbers]:
+        faults.warnings.append(
+            f"{plural(len(numbers), 'text cell')}, as at {numbers[0].where}, were saved as numbers, which lose leading"
+            " zeros. Format the column as text, and check them."
+        )
+
+
 def read(source: Source) -> Corpus:
-    path, utterances = source.path, []
-    lines = io.StringIO(read_text(path)).readlines()
-    header_line, separator, columns = _header(path, lines)
-    rows = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True, strict=False)
-    try:
-        for raw in rows:
-            where, cells = f"{path}:{header_line + rows.line_num}", [cell.strip() for cell in raw]
-            if not any(cells) or _columns(cells) == columns or (cells[0].startswith("#") and not any(cells[1:])):
-                continue
-            if any(cells[len(columns) :]):
-                source.faults.add(where, "more cells than the header has", f"Quote text that holds '{separator}'")
-                continue
-            row = dict(zip(columns, cells + [""] * len(columns)))
-            if utterance := source.faults.attempt(_utterance, row, where, path.parent):
-                utterances.append(utterance)
-    except csv.Error as error:
-        raise fault(f"{path}:{header_line + rows.line_num}", str(error), "Check for an unclosed quote") from None
+    path, faults, utterances = source.path, source.faults, []
+    if not (table := read_rows(path, _is_header)):
+        raise fault(f"{path}:1", "no header row names the columns path, speaker and text", "Add one")
+    header, *rows = table
+    columns = _columns(header.cells)
+    if twice := [name for name, count in Counter(columns).items() if name and count > 1]:
+        raise fault(header.where, f"two columns give the {twice[0]}", "Rename or remove one")
+    for row in rows:
+        cells = row.cells
+        if not any(cells) or _columns(cells) == columns or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        named = dict(zip(columns, cells + [""] * len(columns)))
+        if any(cells[len(columns) :]):
+            faults.add(row.where, "more cells than the header has", "Quote text that holds the separator")
+        elif columns.index("text") in row.dates:
+            faults.add(row.where, "the text was saved as a date", "Format it as text and type the digits again")
+        elif utterance := faults.attempt(_utterance, named, row.where, path.parent):
+            utterances.append(utterance)
+    _check_numbers(rows, columns.index("text"), faults)
     _settle_names(utterances, source, "id" in columns)
     return Corpus(utterances, sources=[path])

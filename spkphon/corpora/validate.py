@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from dataclasses import dataclass
 from statistics import median
 
 import numpy as np
 import polars as pl
 
 from spkphon.corpora.corpus import Corpus, TrialList, Utterance
+from spkphon.corpora.index import working_rate
+from spkphon.corpora.options import CorpusSettings
 from spkphon.errors import Faults, plural
 from spkphon.formats.audio import AudioError, Defect, Probe, probe
 from spkphon.formats.trials import report_rows
@@ -15,37 +18,69 @@ from spkphon.formats.words import MAX_VOCABULARY
 from spkphon.sharding import Mapper, split
 
 FEW_SPEAKERS = 10
+_FEW_FILES, _FEW_FILES_SHARE = 20, 0.02
 
 
 def _probe_all(utterances: list[Utterance]) -> list[Probe | AudioError]:
     return [probe(utterance.recording, len(utterance.words)) for utterance in utterances]
 
 
-def check_audio(
-    utterances: list[Utterance], tolerated: Collection[Defect], faults: Faults, mapper: Mapper
-) -> tuple[dict[str, Probe], dict[str, Defect]]:
-    """What each sound recording is, and the tolerated defect of each that is to be left out, by id."""
+@dataclass
+class Inspection:
+    """Sound recordings and flawed ones, by id."""
+
+    probes: dict[str, Probe]
+    flaws: dict[str, AudioError]
+    rate: int
+
+
+def _inspect(utterances: list[Utterance], chosen_rate: int | None, mapper: Mapper) -> Inspection:
     shards = [[utterances[row] for row in rows] for rows in split(np.arange(len(utterances)), 200)]
-    results = (result for shard in mapper(_probe_all, shards) for result in shard)
-    probes: dict[str, Probe] = {}
-    left_out: dict[str, Defect] = {}
+    results = [result for shard in mapper(_probe_all, shards) for result in shard]
+    rate = working_rate((result for result in results if isinstance(result, Probe)), chosen_rate)
+    found = Inspection({}, {}, rate)
     first_with: dict[str, Utterance] = {}
     for result, utterance in zip(results, utterances):
-        if isinstance(result, Probe):
-            first = first_with.setdefault(result.digest, utterance)
-            if first.id == utterance.id:
-                probes[utterance.id] = result
-                continue
+        if isinstance(result, AudioError):
+            found.flaws[utterance.id] = result
+        elif result.rate < rate and not chosen_rate:
+            # The missing band would mark its speaker, and lowering the rate would cost all the others theirs.
+            cause = f"{utterance.recording.path} is sampled at {result.rate} Hz, and most others at {rate} Hz or more"
+            remedy = f"Replace it, or work at its rate with --set corpus.rate={result.rate}"
+            found.flaws[utterance.id] = AudioError("narrowband", f"{cause}. {remedy}.")
+        elif (first := first_with.setdefault(result.digest, utterance)).id != utterance.id:
             cause = f"'{utterance.id}' is duplicate audio of '{first.id}' ({first.where})"
-            result = AudioError("duplicate", f"{cause}. Remove one of them.")
-        if result.defect in tolerated:
-            left_out[utterance.id] = result.defect
+            found.flaws[utterance.id] = AudioError("duplicate", f"{cause}. Remove one of them.")
         else:
-            faults.errors.append(f"{utterance.where}: {result}")
-    return probes, left_out
+            found.probes[utterance.id] = result
+    return found
 
 
-def leave_out(corpus: Corpus, defects: dict[str, Defect]) -> None:
+def check_audio(corpus: Corpus, settings: CorpusSettings, faults: Faults, mapper: Mapper) -> Inspection:
+    """Decodes every recording. Each flawed one is either a fault, or left out of the corpus and listed."""
+    found = _inspect(corpus.utterances, settings.rate, mapper)
+    counts = Counter(flaw.defect for flaw in found.flaws.values())
+    few = max(_FEW_FILES, _FEW_FILES_SHARE * len(found.probes))
+    tolerated = {*settings.leave_out, *corpus.tolerated}
+    tolerated |= {defect for defect in corpus.tolerated_if_few if counts[defect] <= few}
+    wanted = ",".join(sorted({*settings.leave_out, *(counts.keys() - tolerated)}))
+    hint = f"To leave out such recordings, add --set 'corpus.leave_out=[{wanted}]'."
+    shown: Counter[Defect] = Counter()
+    for utterance in corpus.utterances:
+        if (flaw := found.flaws.get(utterance.id)) and flaw.defect not in tolerated:
+            shown[flaw.defect] += 1
+            # A whole corpus may mix rates, and then one remedy serves for all.
+            if flaw.defect != "narrowband" or shown[flaw.defect] <= _FEW_FILES:
+                faults.errors.append(f"{utterance.where}: {flaw} {hint}")
+    if (more := shown["narrowband"] - _FEW_FILES) > 0:
+        faults.errors.append(f"{plural(more, 'more recording')} below {found.rate} Hz, with the same remedies.")
+    if narrow := sum(probe.rate < found.rate for probe in found.probes.values()):
+        faults.warnings.append(f"{plural(narrow, 'recording')} will be resampled up to corpus.rate, {found.rate} Hz.")
+    _leave_out(corpus, {name: flaw.defect for name, flaw in found.flaws.items() if flaw.defect in tolerated})
+    return found
+
+
+def _leave_out(corpus: Corpus, defects: dict[str, Defect]) -> None:
     """Remove recordings, the models left with none, and their trials, and say so."""
     corpus.utterances = [utterance for utterance in corpus.utterances if utterance.id not in defects]
     affected: Counter[str] = Counter()
@@ -66,10 +101,7 @@ def leave_out(corpus: Corpus, defects: dict[str, Defect]) -> None:
     lines = [f"{name} ({defect}; in {plural(affected[name], 'trial')})" for name, defect in defects.items()]
     present = {utterance.set for utterance in corpus.utterances}
     corpus.lists = {name: lists for name, lists in corpus.lists.items() if lists.set in present}
-    if lines:
-        shown = ", ".join(lines[:10]) + (", and more: see data/left_out.txt" if len(lines) > 10 else "")
-        corpus.notes.append(f"Left out {plural(len(lines), 'recording')} and {plural(lost, 'trial')}: {shown}.")
-        corpus.listings.setdefault("left_out.txt", []).extend(lines)
+    corpus.list_left_out(lines, "recording", lost)
 
 
 def check_ids(utterances: list[Utterance], faults: Faults) -> None:
@@ -78,6 +110,9 @@ def check_ids(utterances: list[Utterance], faults: Faults) -> None:
     for utterance in utterances:
         if (first := first_named.setdefault(utterance.id, utterance)) is not utterance:
             faults.add(utterance.where, f"duplicate id '{utterance.id}', as at {first.where}", "Rename one")
+        for name in utterance.id, utterance.speaker:
+            if not name.strip("#"):
+                faults.add(utterance.where, f"'{name}' would begin a remark in a list", "Choose another name")
         first = first_of.setdefault(utterance.speaker, utterance)
         if first.set != utterance.set:
             cause = f"speaker '{utterance.speaker}' is in both {first.set} and {utterance.set}"
@@ -85,6 +120,19 @@ def check_ids(utterances: list[Utterance], faults: Faults) -> None:
         if first.gender != utterance.gender:
             cause = f"speaker '{utterance.speaker}' has another gender at {first.where}"
             faults.add(utterance.where, cause, "Give each speaker one gender")
+
+
+def check_order(utterances: list[Utterance], faults: Faults) -> None:
+    """Kaldi's scripts, though not its programs, need ids and speakers to sort alike within a set."""
+    ordered = sorted(utterances, key=lambda utterance: (utterance.set, utterance.id))
+    for first, second in zip(ordered, ordered[1:]):
+        if first.set == second.set and first.speaker > second.speaker:
+            faults.warnings.append(
+                f"Kaldi's utils/validate_data_dir.sh will refuse these ids: '{first.id}' sorts before '{second.id}',"
+                f" but speaker '{first.speaker}' after '{second.speaker}'. For its scripts, begin each id with its"
+                " speaker and '-'. The results here are not affected."
+            )
+            return
 
 
 def check_genders(utterances: list[Utterance], faults: Faults) -> None:

@@ -25,7 +25,7 @@ MIN_RATE, MAX_RATE = 8000, 192000
 _SILENT_DEVIATION = 2.0
 _OVERSHOOT_SECONDS = 0.5  # as in Kaldi's extract-segments
 
-Defect = Literal["missing", "broken", "silent", "short", "duplicate"]
+Defect = Literal["missing", "broken", "silent", "short", "duplicate", "narrowband"]
 
 
 class AudioError(SpkphonError):

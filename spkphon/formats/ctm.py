@@ -1,5 +1,6 @@
 """Digit boundaries as CTM files, and how well two sets of them agree."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,12 +9,14 @@ import numpy as np
 from spkphon.arrays import Array
 from spkphon.errors import Faults
 from spkphon.formats.text import numbered_lines
-from spkphon.formats.words import parse_words
+from spkphon.formats.words import word_of
 from spkphon.takes import Cuts
+
+_NO_CONFIDENCE = ("NA", "<NA>", "#", ";;")
 
 
 def ctm_line(utterance: str, word: str, start: float, end: float, confidence: float) -> str:
-    return f"{utterance} 1 {start:.3f} {end - start:.3f} {word} {confidence:.3f}"
+    return f"{utterance} 1 {start:.3f} {end - start:.3f} {word} {confidence:.6f}"
 
 
 def ctm_lines(cuts: Cuts, ids: Sequence[str] | Array, vocabulary: list[str]) -> list[str]:
@@ -24,24 +27,29 @@ def ctm_lines(cuts: Cuts, ids: Sequence[str] | Array, vocabulary: list[str]) -> 
 def read_ctm(path: Path, ids: Array, vocabulary: list[str]) -> Cuts:
     """The segments whose utterance and word the corpus has; silence and other entries are passed over."""
     row_of = {name: row for row, name in enumerate(ids.tolist())}
+    number_of = {word: number for number, word in enumerate(vocabulary)}
     faults, rows = Faults(), []
     for where, line in numbered_lines(path):
+        name, *fields = line.split()
+        if name.startswith((";;", "#")) and name not in row_of:
+            continue
         try:
-            if line.startswith(";;"):
-                continue
-            name, _, start, duration, token = line.split()[:5]
-            times = float(start), float(start) + float(duration)
-            if not 0 <= times[0] < times[1] < np.inf:
+            _, first, length, token, *more = fields
+            start, duration = float(first), float(length)
+            confidence = float(more[0]) if more and more[0] not in _NO_CONFIDENCE else 1.0
+            word = number_of[token] if token in number_of else number_of.get(word_of(token))
+            if not math.isfinite(start + duration + confidence) or start < 0 or (word is not None and duration <= 0):
                 raise ValueError
         except ValueError:
-            faults.add(where, f"cannot read '{line[:80]}'", "Write 'utterance 1 start duration word'")
+            remedy = "Write 'utterance 1 start duration word', in seconds, then any confidence"
+            faults.add(where, f"cannot read '{line[:80]}'", remedy)
             continue
-        word = " ".join(parse_words(token, where))
-        if name in row_of and word in vocabulary:
-            rows.append((row_of[name], *times, vocabulary.index(word)))
+        if word is not None and name in row_of:
+            rows.append((row_of[name], start, start + duration, word, confidence))
     faults.raise_if_any()
-    utterance, starts, ends, words = np.array(sorted(rows)).reshape(-1, 4).T
-    return Cuts(utterance.astype(np.int32), words.astype(np.int32), starts, ends, np.ones(len(rows)))
+    distinct = sorted(dict.fromkeys(rows))
+    utterances, starts, ends, words, confidences = np.array(distinct).reshape(-1, 5).T.copy()
+    return Cuts(utterances.astype(np.int32), words.astype(np.int32), starts, ends, confidences)
 
 
 def agreement(cuts: Cuts, reference: Cuts) -> dict[str, float]:

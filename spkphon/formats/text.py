@@ -1,5 +1,6 @@
 """Reading text files."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -9,20 +10,30 @@ from typing import Any
 from spkphon.errors import Faults, fault
 
 # A space must follow, since `#7` is an id like any other.
-_REMARK = re.compile(r"#+(\s|$)")
+REMARK = re.compile(r"#+(\s|$)")
 
 Entry = tuple[str, str]
 """A value, and the 'file:line' at which it stands."""
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path) -> bytes:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_bytes()
+    except OSError as error:
+        raise fault(path, str(error.strerror).lower(), "Check the path") from None
+
+
+def read_text(path: Path, errors: str = "strict") -> str:
+    return decoded(read_bytes(path), path, errors)
+
+
+def decoded(data: bytes, path: Path, errors: str = "strict") -> str:
+    """The bytes of a file as text, with \\n for every kind of line end."""
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors).read()
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise fault(f"{path}:{line}", "not UTF-8 text", "Save the file as UTF-8") from None
-    except OSError as error:
-        raise fault(path, str(error.strerror).lower(), "Check the path") from None
     if (nul := text.find("\0")) >= 0:
         line = text.count("\n", 0, nul) + 1
         raise fault(f"{path}:{line}", "holds a NUL character", "Save the file as plain UTF-8 text")
@@ -34,7 +45,7 @@ def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
     name = str(path)
     for number, line in enumerate(read_text(path).split("\n"), 1):
         text = line.strip()
-        if text.strip(",;") and not (text[0] == "#" and _REMARK.match(text)):
+        if text.strip(",;") and not (text[0] == "#" and REMARK.match(text)):
             yield f"{name}:{number}", text
 
 

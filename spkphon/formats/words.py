@@ -44,6 +44,11 @@ def parse_words(text: str, where: object = "prompt") -> tuple[str, ...]:
     return words
 
 
+def word_of(token: str) -> str:
+    """An entry of a lexicon or a CTM as transcripts spell it; empty for punctuation."""
+    return " ".join(_tokens(unicodedata.normalize("NFKC", token).casefold()))
+
+
 def word_ids(words: tuple[str, ...], vocabulary: list[str]) -> tuple[int, ...]:
     for word in words:
         if word not in vocabulary:
