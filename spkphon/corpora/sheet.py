@@ -73,7 +73,9 @@ def _settle_names(utterances: list[Utterance], source: Source, ids_given: bool) 
     for utterance in sorted(utterances, key=lambda utterance: utterance.recording.path):
         plain = unicodedata.normalize("NFKC", utterance.speaker).casefold().strip(".,;:'")
         first = spellings.setdefault(plain, utterance)
-        if first.speaker != utterance.speaker:
+        if unicodedata.normalize("NFC", first.speaker) == unicodedata.normalize("NFC", utterance.speaker):
+            utterance.speaker = first.speaker  # one spelling, though macOS stores its accents apart
+        else:
             cause = f"speaker '{utterance.speaker}' is '{first.speaker}' at {first.where}"
             source.faults.add(utterance.where, cause, "Spell one speaker one way, and two speakers differently")
         utterance.gender = utterance.gender or genders.get(utterance.speaker, "")

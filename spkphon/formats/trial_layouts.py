@@ -27,11 +27,7 @@ SCORE_LAYOUTS = (
     SPEECHBRAIN,
 )
 _SEPARATORS = (" ", ",", ";")
-_LABEL_WORDS = {
-    spelling: word in ("Target", "Tgt")
-    for word in ("Target", "Tgt", "NonTarget", "Non-Target", "Imp")
-    for spelling in (word, word.lower(), word.upper(), word.capitalize())
-}
+_LABEL_WORDS = {"target": True, "tgt": True, "nontarget": False, "non-target": False, "imp": False}
 _LABELS = _LABEL_WORDS | {"1": True, "0": False}
 _CELLS = [f"cell{number}" for number in range(5)]
 _SAMPLE_BYTES = 1 << 15
@@ -80,7 +76,7 @@ def _cells(data: bytes, separator: str) -> pl.DataFrame:
 def _value(name: str, cell: pl.Expr, separator: str) -> pl.Expr:
     """What the cell means as the named column, or null if it cannot be one."""
     if name == "label":
-        return cell.replace_strict(_LABELS, default=None, return_dtype=pl.Boolean)
+        return cell.str.to_lowercase().replace_strict(_LABELS, default=None, return_dtype=pl.Boolean)
     if name == "score":
         # Spreadsheets separate cells by semicolons where the decimal mark is a comma.
         return (cell.str.replace(",", ".") if separator == ";" else cell).cast(pl.Float64, strict=False)
@@ -98,7 +94,7 @@ def _judged(cells: pl.DataFrame, layout: str, separator: str) -> pl.DataFrame:
         conditions.append(pl.all_horizontal(pl.col(_CELLS[len(names) :]).is_null()))
     # Ids may be numbers. A line that ends in a label or a score is then still Kaldi's, and not VoxCeleb's.
     if names[0] == "label":
-        conditions.append(~pl.col("test").is_in(list(_LABEL_WORDS)))
+        conditions.append(~pl.col("test").str.to_lowercase().is_in(list(_LABEL_WORDS)))
     if names[0] == "score":
         conditions.append(_value("score", pl.col("test"), separator).is_null())
     if separator == " ":  # and not 'model, test, label'
@@ -140,11 +136,12 @@ def read_list(path: Path, layouts: tuple[str, ...]) -> Reading:
         data = decoded(data, path).replace("\xa0", " ").encode()
     data = data.replace(b"\t", b" ")
     sample = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or None]
-    fitting: dict[tuple[str, str], float] = {}
+    fitting: dict[tuple[str, str], int] = {}
     for separator in _SEPARATORS:
         if separator == " " or separator.encode() in sample:
             cells = _cells(sample, separator)
-            fitting |= {(layout, separator): _judged(cells, layout, separator)["fits"].sum() for layout in layouts}
+            for layout in layouts:
+                fitting[layout, separator] = len(_judged(cells, layout, separator).filter("fits"))
     # Only those that do best on the first lines are tried on all.
     most = max(fitting.values())
     candidates = [key for key, count in fitting.items() if count == most][: None if most else 1]
