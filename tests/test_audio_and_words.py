@@ -90,6 +90,14 @@ def test_a_wav_whose_sizes_were_left_at_zero(tmp_path):
     assert np.array_equal(Recording(str(path)).read()[0], expected)
 
 
+@pytest.mark.parametrize("tail", [b"TAG".ljust(128), b"APETAGEX".ljust(900, b"\1"), bytes(20000)], ids=len)
+def test_tags_and_padding_after_an_mp3_are_no_damage(tmp_path, tail):
+    path = tone(tmp_path, *FORMATS[-1])
+    expected = soundfile.read(path)[0] * 32768
+    path.write_bytes(path.read_bytes() + tail)
+    assert Recording(str(path)).read()[0][: len(expected)] == pytest.approx(expected, abs=1)
+
+
 def test_a_playlist_is_not_followed(tmp_path):
     tone(tmp_path, "a.wav", "WAV", "PCM_16", 8000, 1)
     (tmp_path / "b.m4a").write_text("ffconcat version 1.0\nfile a.wav\n")

@@ -17,7 +17,7 @@ from spkphon.arrays import Array
 from spkphon.errors import SpkphonError, plural
 from spkphon.formats.decoding import Sound, Undecodable, opened
 
-SUFFIXES = {".wav", ".flac", ".sph", ".ogg", ".mp3", ".opus", ".m4a", ".aac", ".webm"}
+SUFFIXES = {".wav", ".flac", ".sph", ".ogg", ".mp3", ".opus", ".m4a", ".mp4", ".aac", ".webm"}
 FULL_SCALE = 32768.0
 MAX_SECONDS = 120.0
 MIN_SECONDS_PER_WORD = 0.1

@@ -71,15 +71,32 @@ def _from_libsndfile(file: soundfile.SoundFile) -> Sound:
     return Sound(file.samplerate, file.frames, block, plain)
 
 
-def _promised_seconds(container: Any) -> float:
+def _promised_seconds(container: Any, path: str) -> float:
     """The length that the header states, or 0 where FFmpeg only guesses one from the size of the file."""
     stream, kind = container.streams.audio[0], container.format.name
     # The header that gives an MP3's length also gives its encoder's delay, and so a start after 0.
     if kind in ("aac", "amr", "wav") or (kind == "mp3" and not stream.start_time):
         return 0.0
+    if kind == "mp3":  # FFmpeg distrusts that header in a file with long tags
+        return float(soundfile.info(path).duration)
     if stream.duration:
         return float(stream.duration * stream.time_base)
     return float(container.duration or 0) / 1e6 if len(container.streams) == 1 else 0.0
+
+
+def _coded_frames(container: Any) -> Iterator[Any]:
+    """The frames of the first audio track. An MP3 may end in tags or padding, which are no damage."""
+    import av
+
+    failure = None
+    for packet in container.demux(audio=0):
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError as error:
+            frames, failure = [], error
+        if failure and (frames or container.format.name != "mp3"):
+            raise failure
+        yield from frames
 
 
 def _decode_into(spool: IO[bytes], path: str, most_seconds: float) -> tuple[int, int, int]:
@@ -95,8 +112,8 @@ def _decode_into(spool: IO[bytes], path: str, most_seconds: float) -> tuple[int,
         ):
             if not container.streams.audio:
                 raise Undecodable("holds no audio track")
-            promised = _promised_seconds(container)
-            for coded in container.decode(audio=0):
+            promised = _promised_seconds(container, path)
+            for coded in _coded_frames(container):
                 if frames and (rate, channels) != (coded.sample_rate, coded.layout.nb_channels):
                     raise Undecodable("changes its rate or channels part of the way through", "Convert it to WAV")
                 rate, channels = coded.sample_rate, coded.layout.nb_channels
@@ -105,7 +122,7 @@ def _decode_into(spool: IO[bytes], path: str, most_seconds: float) -> tuple[int,
                     frames += frame.samples
                 if frames > most_seconds * rate:
                     return rate, frames, channels
-    except (av.FFmpegError, ValueError):
+    except (av.FFmpegError, soundfile.SoundFileError, ValueError):
         raise Undecodable("is unreadable or truncated", "Use WAV, FLAC, SPHERE, Ogg, MP3, M4A, AAC or WebM") from None
     if not frames:
         raise Undecodable("is empty")

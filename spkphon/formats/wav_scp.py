@@ -16,7 +16,8 @@ from spkphon.formats.text import Entry, read_entries
 _CONVERTER = "-m spkphon.formats.to_wav"
 _WORD = r"""(?:[\w@%+=:,./-]|'[^']*'|"'")+"""  # as shlex.quote writes one
 _OWN_PIPE = re.compile(
-    rf"{_WORD} {_CONVERTER}(?: --channel (?P<channel>\d+))?(?: --offset (?P<offset>\d+))? (?P<path>{_WORD}) \|"
+    rf"{_WORD} {_CONVERTER}(?: --channel (?P<channel>\d{{1,3}}))?(?: --offset (?P<offset>\d{{1,18}}))?"
+    rf" (?P<path>{_WORD}) \|"
 )
 _IN_ARCHIVE = re.compile(r"(?P<path>.+):(?P<offset>\d{1,18})")
 _SHELL_WORDS = re.compile(r"'(.*?)'|\"(.*?)\"|([^\s|<;]+)")
@@ -25,7 +26,7 @@ _LATEST_SECOND = 1e7
 
 def entry_for(recording: Recording, plain_wav: bool) -> str:
     """The entry by which Kaldi reads the recording's file. We read our own pipes without running them."""
-    path = recording.path
+    path = recording.path if recording.path.startswith("/") else str(Path(recording.path).absolute())
     is_misread = "|" in path or path.endswith(('"', "]", " ")) or _IN_ARCHIVE.fullmatch(path)
     if plain_wav and not is_misread:
         return f"{path}:{recording.offset}" if recording.offset else path
