@@ -5,4 +5,4 @@ cluster:
   memory: 4GB
   walltime: "04:00:00"
   queue:        # the default queue or partition
-  interface:    # loopback, which suits one node. For more, name their network, such as ib0 or eth0.
+  interface:    # workers find a network that reaches this host. To choose it, give its name here, such as ib0.
