@@ -30,6 +30,8 @@ class NormalisationSettings(Settings):
     """For `adaptive_s`: the closest share of the cohort that counts, and at least ten."""
     by_gender: bool = True
     """Use the cohort of the trial's gender."""
+    skip_own_speaker: bool = False
+    """If an enrolled voice is plainly that of a cohort speaker, normalise its scores by the others alone."""
 
 
 @dataclass
@@ -90,6 +92,10 @@ def with_cohort(
     cohort = enrolled(scorer, speech, candidates.enrolments, chosen, mapper)
     takes = speech.of(tests[spread_out(len(tests), _MOST_TESTS)])()
     bare = NormalisedScorer(scorer, kind, settings.per_digit, weighting, top_share, words, takes, [])
+    if settings.skip_own_speaker:
+        of_tests, of_models = speakers[np.unique(takes.cuts.utterance)], speakers[first_of_model[list(cohort)]]
+        numbers = np.unique(np.concatenate([of_tests, of_models]), return_inverse=True)[1]
+        bare = replace(bare, test_speakers=numbers[: len(of_tests)], model_speakers=numbers[len(of_tests) :])
     if kind != "zt":
         return replace(bare, cohort_models=list(cohort.values()))
     shards = [

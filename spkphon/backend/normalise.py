@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spkphon.arrays import Array
+from spkphon.arrays import Array, groups
 from spkphon.backend.scorer import Model, Scorer, fused, stacked
 from spkphon.tags import stored
 from spkphon.takes import Takes
 
 _LEAST_TOP = 10
+NOBODY = -1
+_LEAST_LEAD = 3.0
 
 
 def moments(scores: Array, top_share: float = 1.0) -> Array:
@@ -40,6 +42,22 @@ def normalised(kind: str, scores: Array, of_models: Array, of_tests: Array) -> A
     return standardised(scores, of_tests) if kind in ("t", "zt") else scores
 
 
+def own_speakers(scores: Array, speakers: Array) -> Array:
+    """The cohort speaker that each model seems to be, or NOBODY: (models).
+
+    `scores` (models, tests) are against the cohort's tests, whose `speakers` (tests) are numbered from 0.
+    A speaker is taken for the model's own if their tests lead the others' by more deviations than chance gives.
+    """
+    usable, spoke = ~np.isnan(scores), (speakers[:, None] == np.arange(speakers.max() + 1)).astype(np.float32)
+    counts = usable.astype(np.float32) @ spoke
+    means = np.where(counts > 0, np.where(usable, scores, 0) @ spoke / np.maximum(counts, 1), -np.inf)
+    closest = means.argmax(axis=1)
+    others = moments(np.where(speakers == closest[:, None], np.nan, scores))
+    # The largest of n normal deviates is seldom much above sqrt(2 log n).
+    by_chance = max(_LEAST_LEAD, 0.8 + np.sqrt(2 * np.log(spoke.shape[1])))
+    return np.where(standardised(means.max(axis=1), others) > by_chance, closest, NOBODY)
+
+
 @stored("normalised_scorer")
 @dataclass
 class NormalisedScorer:
@@ -56,34 +74,50 @@ class NormalisedScorer:
     words: int
     cohort_tests: Takes
     cohort_models: list[Model]
+    test_speakers: Array | None = None
+    """(cohort utterances). With the next, it lets a model of a cohort speaker be normalised by the others alone."""
+    model_speakers: Array | None = None
+    """(cohort models)."""
 
     def _context(self, takes: Takes) -> Array:
         return takes.cuts.word if self.per_digit else np.zeros(len(takes), int)
 
     def with_moments(self, models: list[Model], own: Array | None = None) -> list[Model]:
-        """Add each model's moments against the cohort's tests, bar the takes that `own` marks as its speaker's."""
+        """Add each model's moments against the cohort's tests, bar its own speaker's.
+
+        `own` (models, cohort takes) marks those, if they are known.
+        """
         scores, cuts = self.scorer.score(models, self.cohort_tests), self.cohort_tests.cuts
         if own is not None:
             scores = np.where(own, np.nan, scores)
         whole = fused(scores, cuts, self.weighting)
+        added = {"affinity": moments(whole)[:, :1]}  # lets the verifier choose the closer of two cohorts
+        if own is None and self.test_speakers is not None:
+            added["own_speaker"] = own_speakers(whole, self.test_speakers)[:, None]
+            own = added["own_speaker"] == self.test_speakers
+            scores, whole = np.where(own[:, cuts.ordinals()], np.nan, scores), np.where(own, np.nan, whole)
         parts = [whole]
         if self.per_digit:
             parts = [scores[:, cuts.word == word] if word in cuts.word else scores for word in range(self.words)]
-        by_context = np.stack([moments(part, self.top_share) for part in parts], axis=1)
-        affinities = moments(whole)[:, :1]  # lets the verifier choose the closer of two cohorts
-        return [m | {"moments": z, "affinity": a} for m, z, a in zip(models, by_context, affinities)]
+        added["moments"] = np.stack([moments(part, self.top_share) for part in parts], axis=1)
+        return [model | {key: values[row] for key, values in added.items()} for row, model in enumerate(models)]
 
     def enrol(self, enrolments: Sequence[Takes]) -> list[Model]:
         return self.with_moments(self.scorer.enrol(enrolments))
 
     def score(self, models: Sequence[Model], tests: Takes) -> Array:
+        """(models, takes). The test's own speaker stays in the cohort, where they only count against an impostor."""
         scores, context = self.scorer.score([*models, *self.cohort_models], tests), self._context(tests)
-        cohort = scores[len(models) :]
+        scores, cohort = scores[: len(models)], scores[len(models) :]
         if self.kind == "zt":
             cohort = standardised(cohort, stacked(self.cohort_models, "moments")[:, context])
-        if self.per_digit:
-            of_tests = moments(cohort.T, self.top_share)
-        else:
-            of_tests = moments(fused(cohort, tests.cuts, self.weighting).T, self.top_share)
-            of_tests = of_tests[tests.cuts.ordinals()]
-        return normalised(self.kind, scores[: len(models)], stacked(models, "moments")[:, context], of_tests)
+        column = np.arange(len(tests))
+        if not self.per_digit:
+            cohort, column = fused(cohort, tests.cuts, self.weighting), tests.cuts.ordinals()
+        of_models = stacked(models, "moments")[:, context]
+        if self.model_speakers is None:
+            return normalised(self.kind, scores, of_models, moments(cohort.T, self.top_share)[column])
+        for speaker, rows in groups(stacked(models, "own_speaker")[:, 0]):
+            of_tests = moments(cohort[self.model_speakers != speaker].T, self.top_share)[column]
+            scores[rows] = normalised(self.kind, scores[rows], of_models[rows], of_tests)
+        return scores

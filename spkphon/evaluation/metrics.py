@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from spkphon.arrays import Array
+from spkphon.backend.thresholds import LEAST_FALSE_ACCEPTS, counted_threshold, supports
 from spkphon.errors import SpkphonError, plural
 
 # Effective priors P C_miss / (P C_miss + (1 - P) C_fa) of NIST SRE08 (0.01, 10, 1) and SRE10 (0.001, 1, 1).
 PRIORS = {"dcf08": 0.1 / (0.1 + 0.99), "dcf10": 0.001}
-LEAST_FALSE_ACCEPTS = 10
 
 
 @dataclass
@@ -88,10 +88,6 @@ def min_cllr(scores: Array, target: Array) -> float:
     return cllr(llrs[place], target)
 
 
-def supports(rate: float, nontargets: int) -> bool:
-    return rate * nontargets >= LEAST_FALSE_ACCEPTS
-
-
 def threshold_at(rate: float, nontarget_scores: Array) -> float:
     """The lowest threshold that accepts at most this share of the scores."""
     count = len(nontarget_scores)
@@ -102,4 +98,4 @@ def threshold_at(rate: float, nontarget_scores: Array) -> float:
             f"a false-accept rate of {rate:g} needs {np.ceil(LEAST_FALSE_ACCEPTS / rate):,.0f} nontarget dev trials,"
             f" and there are {count:,}. Ask for a higher rate, or train with a larger dev set."
         )
-    return float(np.nextafter(np.sort(nontarget_scores)[count - 1 - int(rate * count)], np.inf))
+    return counted_threshold(rate, nontarget_scores)

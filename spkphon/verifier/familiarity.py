@@ -1,0 +1,118 @@
+"""What a model's own audio is like, and how far a recording lies from that.
+
+Two strangers in a room, on a microphone or with an accent that the model never met have that in common, and the
+model takes it for a likeness of voices. So its thresholds hold only for audio like its own.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spkphon.arrays import Array, groups, ranges, spread_out
+from spkphon.features.spectrum import band_energies, fft_size, filterbank
+from spkphon.tags import stored
+from spkphon.takes import Cuts
+
+_WINDOW_SECONDS = 0.032
+_BANDS = 24
+_BAND_EDGES = np.array([0, 1, 2, 4, 8, 12, 16, 20, 22, 23, _BANDS])  # microphones differ most at the two ends
+_MIDDLE_BANDS = slice(3, 20)
+_DEPTH_DB = 80
+_LEAST_SPEAKERS = 4
+_USUAL_WORDS = 10
+_LEAST_LIMIT = 2.3
+_DOUBT_FROM, _DOUBT_SLOPE, _MOST_DOUBT = 1.5, 10.0, 5.0
+
+
+def is_narrow_band(samples: Array, rate: int) -> bool:
+    """Whether audio that has room for more holds nothing above the 4 kHz of a telephone."""
+    if rate < 11000:
+        return False
+    size = fft_size(rate // 64)
+    frames = samples[: len(samples) // size * size].reshape(-1, size) * np.hanning(size)
+    power = np.mean(np.abs(np.fft.rfft(frames)) ** 2, axis=0) / np.sum(np.hanning(size) ** 2)
+    levels, hertz = 10 * np.log10(power + 1e-3), np.fft.rfftfreq(size, 1 / rate)
+    below, above = levels[(hertz >= 2400) & (hertz < 3400)].mean(), levels[(hertz >= 4800) & (hertz < 6500)].mean()
+    # Quiet speech cannot fall far before it meets the noise of rounding, which lies under 0 dB.
+    return bool(below - above > (20 if above < 0 else 38))
+
+
+def traits_of(samples: Array, rate: int, cuts: Cuts) -> Array:
+    """The number of words, then 19 traits of microphone, room and accent, each on a scale like that of decibels.
+
+    They come from the words alone, so pauses and loudness do not move them.
+    """
+    window = int(_WINDOW_SECONDS * rate)
+    shift = window // 2
+    energies = band_energies(samples, window, shift, filterbank(rate, fft_size(window), _BANDS, True)[0])[0]
+    levels = 10 * np.log10(energies[ranges(*cuts.frames(shift / rate, len(energies)))])
+    levels = np.maximum(levels, levels.max() - _DEPTH_DB)
+    troughs, peaks = np.sort(levels, axis=0)[[len(levels) // 10, -1 - len(levels) // 10]]
+    colour = np.add.reduceat(peaks - peaks[_MIDDLE_BANDS].mean(), _BAND_EDGES[:-1]) / np.diff(_BAND_EDGES)
+    steps = np.abs(np.diff(levels, axis=0, prepend=levels[:1])).mean(axis=0)
+    liveliness = 10 * np.log(steps + 0.01).reshape(6, -1).mean(axis=1)
+    dynamic_range = (peaks - troughs).mean()
+    slowness = 15 * np.log(cuts.end - cuts.start).mean()
+    # On a small scale, since the aligner is surer of its own training speakers than of any others.
+    doubt = 4 * np.log(1.02 - cuts.confidence.mean())
+    return np.array([len(cuts), *colour, *liveliness, dynamic_range, slowness, doubt], np.float32)
+
+
+def _mean_traits(traits: Array) -> Array:
+    return np.asarray(np.average(traits[:, 1:].astype(np.float64), axis=0, weights=traits[:, 0]))
+
+
+@stored("audio_profile")
+@dataclass
+class AudioProfile:
+    """A Gaussian of the traits, whose spread grows as the words that they come from get fewer."""
+
+    mean: Array
+    between: Array
+    """The covariance among speakers."""
+    within: Array
+    """The covariance of one speaker's single word."""
+    typical: float = 1.0
+    """The median distance of one of its own speakers, when left out."""
+    limit: float = _LEAST_LIMIT
+    """The strangeness beyond which audio is foreign."""
+    narrow_band: bool = False
+    """Whether narrow-band recordings are common among its own."""
+
+    def strangeness(self, traits: Array) -> float:
+        """Of one speaker's recordings, (recordings, traits). It is about 1 for speakers like the model's own."""
+        # The last two terms keep a profile of few or very similar speakers from being too sure of itself.
+        covariance = self.between + self.within * (1 / traits[:, 0].sum() + 1 / _USUAL_WORDS) + np.eye(len(self.mean))
+        offset = _mean_traits(traits) - self.mean
+        return float(np.sqrt(offset @ np.linalg.solve(covariance, offset))) / self.typical
+
+    def doubt(self, enrolment: Array, test: Array) -> float:
+        """By how many deviations of impostors' scores a threshold must rise for this pair, from 0 to 5.
+
+        Only what is strange in both recordings makes them alike, so a test from a new microphone costs nothing.
+        """
+        enrolled, tested = self.strangeness(enrolment), self.strangeness(test)
+        shared = min((enrolled + tested) / 2, enrolled + 0.4)
+        return float(np.clip(_DOUBT_SLOPE * (shared - _DOUBT_FROM), 0, _MOST_DOUBT))
+
+
+def _gaussian(by_speaker: list[Array]) -> AudioProfile:
+    means = np.array([_mean_traits(traits) for traits in by_speaker])
+    residuals = np.concatenate([(own[:, 1:] - mean) * np.sqrt(own[:, :1]) for own, mean in zip(by_speaker, means)])
+    within = residuals.T @ residuals / max(1, len(residuals) - len(means))
+    return AudioProfile(means.mean(axis=0), np.cov(means.T), within)
+
+
+def fit_profile(traits: Array, narrow_band: Array, speakers: Sequence[str]) -> AudioProfile | None:
+    """From each recording's traits_of, is_narrow_band and speaker. None if the speakers are too few."""
+    by_speaker = [traits[rows] for _, rows in groups(np.unique(speakers, return_inverse=True)[1])]
+    if len(by_speaker) < _LEAST_SPEAKERS:
+        return None
+    left_out = [
+        _gaussian(by_speaker[:place] + by_speaker[place + 1 :]).strangeness(by_speaker[place])
+        for place in spread_out(len(by_speaker), 40)
+    ]
+    profile = replace(_gaussian(by_speaker), typical=max(1.0, float(np.median(left_out))))
+    limit = max(_LEAST_LIMIT, 1.1 * max(map(profile.strangeness, by_speaker)))  # its own speakers always enrol
+    return replace(profile, limit=limit, narrow_band=bool(np.mean(narrow_band) > 0.1))
