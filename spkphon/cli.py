@@ -1,7 +1,6 @@
 """The `spkphon` command. Each subcommand imports what it needs, so that the small ones start quickly."""
 
 import argparse
-import dataclasses
 import json
 import os
 import sys
@@ -9,10 +8,9 @@ import tempfile
 from pathlib import Path
 
 from spkphon import __version__
-from spkphon.errors import SpkphonError, exit_code, fault, plural
+from spkphon.errors import exit_code, fault, plural
 from spkphon.recipe import copy_recipe, recipe_folder
-
-EXIT_REJECTED = 1
+from spkphon.verifier_cli import add_verifier_commands
 
 
 def _run(arguments: list[str]) -> None:
@@ -63,53 +61,6 @@ def _compare(options: argparse.Namespace) -> None:
     print(f"\nDET plot and pages: {options.out}")
 
 
-def _enroll(options: argparse.Namespace) -> None:
-    from spkphon.verifier import Verifier
-
-    if len(options.recordings) % 2:
-        raise SpkphonError("give each recording followed by its digits, as in: one.wav 0123456789 two.wav 5820")
-    voiceprint = Verifier(options.model).enroll(zip(options.recordings[::2], options.recordings[1::2]), options.gender)
-    voiceprint.save(options.voiceprint, options.force)
-    if options.json:
-        print(json.dumps({"takes": voiceprint.takes, "missing": voiceprint.missing, "gender": voiceprint.gender}))
-        return
-    print(
-        f"Wrote {options.voiceprint}" + (f", scored against cohort {voiceprint.gender}." if voiceprint.gender else ".")
-    )
-    print(f"Still missing: {' '.join(voiceprint.missing)}" if voiceprint.missing else "Every digit is enrolled.")
-
-
-def _verify(options: argparse.Namespace) -> int:
-    from spkphon.verifier import Verifier, Voiceprint
-
-    verifier = Verifier(options.model)
-    threshold = verifier.threshold(options.false_accept) if options.threshold is None else options.threshold
-    decision = verifier.verify(Voiceprint.load(options.voiceprint), options.recording, options.prompt, threshold)
-    if options.json:
-        print(json.dumps(dataclasses.asdict(decision)))
-    else:
-        print(f"{'ACCEPT' if decision.accepted else 'REJECT'}: {decision.reason}")
-        print(f"log-likelihood ratio {decision.llr:.2f}, threshold {decision.threshold:.2f}; heard '{decision.heard}'")
-        for digit in decision.digits:
-            score = "not enrolled" if digit.score is None else f"score {digit.score:6.2f}"
-            print(f"  {digit.word}  {digit.start:.2f}-{digit.end:.2f} s  {score}  confidence {digit.confidence:.2f}")
-    return 0 if decision.accepted else EXIT_REJECTED
-
-
-def _align(options: argparse.Namespace) -> None:
-    from spkphon.files import write_text
-    from spkphon.verifier import Verifier
-    from spkphon.verifier.boundaries import ctm_text, write_textgrid
-
-    digits = Verifier(options.model).align(options.recording, options.prompt)
-    if options.textgrid:
-        write_textgrid(options.textgrid, options.recording, digits)
-    if options.ctm:
-        write_text(options.ctm, ctm_text(options.recording, digits))
-    else:
-        print(ctm_text(options.recording, digits), end="")
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="spkphon", description="Speaker verification with random digit strings.")
     parser.add_argument("--version", action="version", version=f"spkphon {__version__}")
@@ -119,9 +70,7 @@ def _parser() -> argparse.ArgumentParser:
         own = commands.add_parser(name, help=summary, description=summary)
         own.set_defaults(action=action)
         for path in paths:
-            own.add_argument(path, type=Path, help="the model/ folder of a run" if path == "model" else None)
-        if name in ("eval", "enroll", "verify"):
-            own.add_argument("--json", action="store_true", help="print JSON")
+            own.add_argument(path, type=Path)
         return own
 
     command("run", None, "run the recipe; takes the options of run.sh")
@@ -130,24 +79,13 @@ def _parser() -> argparse.ArgumentParser:
     validate.add_argument("corpus")
     validate.add_argument("--config", default="conf/custom.yaml")
     validate.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    command("eval", _eval, "EER and minDCF of a Kaldi score file", "scores", "trials")
+    evaluate = command("eval", _eval, "EER and minDCF of a Kaldi score file", "scores", "trials")
+    evaluate.add_argument("--json", action="store_true", help="print JSON")
     compare = command("compare", _compare, "set experiments side by side, with paired tests against the first")
     compare.add_argument("experiments", nargs="+", metavar="EXP[:SYSTEM]")
     compare.add_argument("--all-systems", action="store_true", help="not only each experiment's primary system")
     compare.add_argument("--out", type=Path, default=Path("exp/comparison"), help="folder for the plot and pages")
-    enroll = command("enroll", _enroll, "make a voiceprint", "model", "voiceprint")
-    enroll.add_argument("recordings", nargs="+", metavar="RECORDING DIGITS")
-    enroll.add_argument("--gender", choices=("m", "f"), help="the cohort; by default the closer one")
-    enroll.add_argument("--force", action="store_true", help="replace an existing voiceprint")
-    verify = command("verify", _verify, "exit 0 to accept, 1 to reject, 2 on error", "model", "voiceprint", "recording")
-    verify.add_argument("prompt")
-    strictness = verify.add_mutually_exclusive_group()
-    strictness.add_argument("--false-accept", type=float, metavar="RATE", help="set the threshold for this rate on dev")
-    strictness.add_argument("--threshold", type=float, metavar="LLR")
-    align = command("align", _align, "find the digits' boundaries", "model", "recording")
-    align.add_argument("prompt")
-    align.add_argument("--ctm", type=Path, help="write the CTM here, not to standard output")
-    align.add_argument("--textgrid", type=Path, help="also write a Praat TextGrid")
+    add_verifier_commands(commands)
     return parser
 
 

@@ -2,7 +2,9 @@
 
 import errno
 import io
+import os
 import sys
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar, TypeVarTuple
@@ -54,7 +56,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def exit_code(command: Callable[[], int | None]) -> int:
-    """Run a command, turning what a user can cause into a message and an exit code."""
+    """Run a command, turning any exception into a message and EXIT_ERROR, which no one can take for a rejection."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names must not crash a terminal that lacks their letters
     try:
@@ -74,5 +76,12 @@ def exit_code(command: Callable[[], int | None]) -> int:
             else "Check the path and its permissions"
         )
         message = f"{error.filename or 'cannot read or write'}: {error.strerror or error}. {remedy}."
+    except Exception as error:
+        if os.environ.get("SPKPHON_DEBUG"):
+            traceback.print_exc()
+        message = (
+            f"unexpected {type(error).__name__}: {error}. If the input is sound, this is a fault of spkphon;"
+            " run again with SPKPHON_DEBUG=1 and report what it prints."
+        )
     print(f"error: {message}", file=sys.stderr)
     return EXIT_ERROR

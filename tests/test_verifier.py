@@ -117,7 +117,7 @@ def test_foreign_damaged_and_future_files_are_refused(finished, trial, tmp_path)
         with pytest.raises(SpkphonError, match="damaged"):
             Voiceprint.load(tmp_path / name)
     description = shutil.copytree(finished / "model", tmp_path / "model") / "model.json"
-    description.write_text(description.read_text().replace('"format_version": 1', '"format_version": 99'))
+    description.write_text(description.read_text().replace('"format_version": 2', '"format_version": 99'))
     with pytest.raises(SpkphonError, match="Upgrade spkphon"):
         Verifier(tmp_path / "model")
 

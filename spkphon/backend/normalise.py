@@ -13,6 +13,7 @@ from spkphon.takes import Takes
 _LEAST_TOP = 10
 NOBODY = -1
 _LEAST_LEAD = 3.0
+_LEAST_TO_SPARE_TWO = 16
 
 
 def moments(scores: Array, top_share: float = 1.0) -> Array:
@@ -42,20 +43,27 @@ def normalised(kind: str, scores: Array, of_models: Array, of_tests: Array) -> A
     return standardised(scores, of_tests) if kind in ("t", "zt") else scores
 
 
-def own_speakers(scores: Array, speakers: Array) -> Array:
-    """The cohort speaker that each model seems to be, or NOBODY: (models).
-
-    `scores` (models, tests) are against the cohort's tests, whose `speakers` (tests) are numbered from 0.
-    A speaker is taken for the model's own if their tests lead the others' by more deviations than chance gives.
-    """
-    usable, spoke = ~np.isnan(scores), (speakers[:, None] == np.arange(speakers.max() + 1)).astype(np.float32)
+def _leading_speakers(scores: Array, speakers: Array) -> Array:
+    """For each model, the speaker whose tests lead the others' by more deviations than chance gives, or NOBODY."""
+    usable, spoke = ~np.isnan(scores), (speakers[:, None] == np.unique(speakers)).astype(np.float32)
     counts = usable.astype(np.float32) @ spoke
     means = np.where(counts > 0, np.where(usable, scores, 0) @ spoke / np.maximum(counts, 1), -np.inf)
-    closest = means.argmax(axis=1)
+    closest = np.unique(speakers)[means.argmax(axis=1)]
     others = moments(np.where(speakers == closest[:, None], np.nan, scores))
     # The largest of n normal deviates is seldom much above sqrt(2 log n).
     by_chance = max(_LEAST_LEAD, 0.8 + np.sqrt(2 * np.log(spoke.shape[1])))
     return np.where(standardised(means.max(axis=1), others) > by_chance, closest, NOBODY)
+
+
+def own_speakers(scores: Array, speakers: Array) -> Array:
+    """The cohort speakers that each model seems to be, or NOBODY: (models, 2), as one may stand under two names.
+
+    `scores` (models, tests) are against the cohort's tests, which are by `speakers` (tests).
+    """
+    first = _leading_speakers(scores, speakers)
+    second = _leading_speakers(np.where(speakers == first[:, None], np.nan, scores), speakers)
+    enough = len(np.unique(speakers)) >= _LEAST_TO_SPARE_TWO
+    return np.column_stack([first, np.where(enough, second, NOBODY)])
 
 
 @stored("normalised_scorer")
@@ -93,8 +101,8 @@ class NormalisedScorer:
         whole = fused(scores, cuts, self.weighting)
         added = {"affinity": moments(whole)[:, :1]}  # lets the verifier choose the closer of two cohorts
         if own is None and self.test_speakers is not None:
-            added["own_speaker"] = own_speakers(whole, self.test_speakers)[:, None]
-            own = added["own_speaker"] == self.test_speakers
+            added["own_speakers"] = own_speakers(whole, self.test_speakers)
+            own = (added["own_speakers"][:, :, None] == self.test_speakers).any(axis=1)
             scores, whole = np.where(own[:, cuts.ordinals()], np.nan, scores), np.where(own, np.nan, whole)
         parts = [whole]
         if self.per_digit:
@@ -117,7 +125,8 @@ class NormalisedScorer:
         of_models = stacked(models, "moments")[:, context]
         if self.model_speakers is None:
             return normalised(self.kind, scores, of_models, moments(cohort.T, self.top_share)[column])
-        for speaker, rows in groups(stacked(models, "own_speaker")[:, 0]):
-            of_tests = moments(cohort[self.model_speakers != speaker].T, self.top_share)[column]
+        skipped, which = np.unique(stacked(models, "own_speakers"), axis=0, return_inverse=True)
+        for place, rows in groups(which.ravel()):
+            of_tests = moments(cohort[~np.isin(self.model_speakers, skipped[place])].T, self.top_share)[column]
             scores[rows] = normalised(self.kind, scores[rows], of_models[rows], of_tests)
         return scores

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from spkphon.arrays import Array
-from spkphon.backend.thresholds import LEAST_FALSE_ACCEPTS, counted_threshold, supports
+from spkphon.backend.thresholds import LEAST_FALSE_ACCEPTS, counted_threshold
+from spkphon.backend.thresholds import supports as supports
 from spkphon.errors import SpkphonError, plural
 
 # Effective priors P C_miss / (P C_miss + (1 - P) C_fa) of NIST SRE08 (0.01, 10, 1) and SRE10 (0.001, 1, 1).

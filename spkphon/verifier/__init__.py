@@ -1,6 +1,6 @@
-"""Enrol and verify with a trained model."""
+"""Enrol, verify, identify, score and adapt with a trained model."""
 
-from spkphon.verifier.api import Decision, Digit, Verifier
-from spkphon.verifier.voiceprint import Voiceprint
+from spkphon.verifier.api import Decision, Digit, Identification, Scored, Verifier
+from spkphon.verifier.voiceprint import Voiceprint, read_voiceprints
 
-__all__ = ["Decision", "Digit", "Verifier", "Voiceprint"]
+__all__ = ["Decision", "Digit", "Identification", "Scored", "Verifier", "Voiceprint", "read_voiceprints"]

@@ -2,27 +2,47 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import NormalDist
+from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from spkphon.align.acoustic import word_errors
 from spkphon.arrays import Array
 from spkphon.backend.calibration import FLOOR
-from spkphon.backend.scorer import fused
-from spkphon.errors import SpkphonError, fault
-from spkphon.evaluation.metrics import supports, threshold_at
+from spkphon.backend.thresholds import BOUNDING_LLR, DEFAULT_FALSE_ACCEPT, supports
+from spkphon.errors import Faults, SpkphonError, fault
+from spkphon.evaluation.metrics import threshold_at
 from spkphon.formats.audio import AudioError
 from spkphon.formats.words import MAX_WORDS
-from spkphon.takes import Cuts, Takes
-from spkphon.verifier.bundle import Bundle
+from spkphon.parts import load_plugin
+from spkphon.takes import Cuts
+from spkphon.verifier import guards
+from spkphon.verifier.bundle import Bundle, kept_model, stored_id
+from spkphon.verifier.scoring import (
+    Enrolled,
+    Speech,
+    enrol,
+    frames_of,
+    joined_speech,
+    llr_and_digit_scores,
+    part_scores,
+    speech_of,
+)
 from spkphon.verifier.utterance import Audio, Recitation
 from spkphon.verifier.voiceprint import Voiceprint
 
-DEFAULT_FALSE_ACCEPT = 0.01
+if TYPE_CHECKING:
+    import polars as pl
+
+    from spkphon.corpora.options import CorpusSettings
+    from spkphon.corpora.source import Source
+
+_REJECTED_DEFECTS = {"silent": "the recording is silent", "short": "the recording is too short"}
 
 
 @dataclass(frozen=True)
@@ -46,41 +66,75 @@ class Decision:
     digits: list[Digit]
 
 
+@dataclass(frozen=True)
+class Identification:
+    speaker: str | None
+    """None for nobody."""
+    reason: str
+    llr: float
+    """Of the likeliest voiceprint."""
+    threshold: float
+    prompt_matched: bool
+    heard: str
+    llrs: dict[str, float]
+    """Of every voiceprint, highest first."""
+
+
+@dataclass(frozen=True)
+class Scored:
+    trials: "pl.DataFrame"
+    """Columns model, test and score, in the order of the list; and target, if the trials have labels."""
+    warnings: list[str]
+
+
 class Verifier:
-    def __init__(self, model: str | Path) -> None:
-        """Load the model/ folder of a run."""
-        self._bundle = Bundle.load(Path(model))
+    def __init__(self, model: str | Path, plugins: Iterable[str | Path] = ()) -> None:
+        """Load the model/ folder of a run, after running the files that define any parts of the user's own."""
+        for plugin in [plugins] if isinstance(plugins, str | Path) else plugins:
+            load_plugin(plugin)
+        self._folder = Path(model)
+        self._bundle = Bundle.load(self._folder)
         self._blas = ThreadpoolController()
 
     @property
     def vocabulary(self) -> list[str]:
         return list(self._bundle.vocabulary)
 
+    @property
+    def synthetic(self) -> bool:
+        """Whether the model was trained on synthetic speech, as the demo's is."""
+        return self._bundle.synthetic
+
     def random_prompt(self, length: int = 5, voiceprint: Voiceprint | None = None) -> str:
         """Unpredictable words, without repeats while there are enough; only enrolled ones if a voiceprint is given."""
         if not 1 <= length <= MAX_WORDS:
             raise SpkphonError(f"a prompt has from 1 to {MAX_WORDS} words, not {length}.")
-        words = [word for word in self.vocabulary if not voiceprint or voiceprint.takes.get(word)]
+        if voiceprint:
+            self._require_own(voiceprint)
+        words = [word for word in self._bundle.scored_words if not voiceprint or voiceprint.takes.get(word)]
         return " ".join(secrets.SystemRandom().sample(words * -(-length // len(words)), length))
 
-    def threshold(self, false_accept: float | None = None) -> float:
-        """The LLR above which this share of dev's impostor trials lay.
-
-        The default is that of 1%, but at least 0; if dev is too small to show 1%, the LLR that bounds it.
-        """
-        impostors = self._bundle.dev_nontargets
-        if not self._bundle.calibration.trained:
+    def threshold(self, false_accept: float | None = None, voiceprints: int = 1) -> float:
+        """The LLR that this share of held-out impostors reach against any of so many voiceprints; by default 1%."""
+        bundle, impostors = self._bundle, self._bundle.dev_nontargets
+        if not bundle.calibration.trained:
             raise SpkphonError(
                 "the model was not calibrated on a dev set, so it has no threshold. Give one with --threshold."
             )
         if false_accept is not None:
-            return threshold_at(false_accept, impostors)
-        if supports(DEFAULT_FALSE_ACCEPT, len(impostors)):
-            return max(0.0, threshold_at(DEFAULT_FALSE_ACCEPT, impostors))
-        return float(-np.log(DEFAULT_FALSE_ACCEPT))
+            threshold = threshold_at(false_accept, impostors)
+        elif bundle.threshold is not None:
+            threshold = bundle.threshold
+        elif supports(DEFAULT_FALSE_ACCEPT, len(impostors)):  # the rule of format 1
+            threshold = max(0.0, threshold_at(DEFAULT_FALSE_ACCEPT, impostors))
+        else:
+            threshold = BOUNDING_LLR
+        # Each voiceprint gets its share of the rate, on a normal tail of the impostors' own deviation.
+        rate, quantile = false_accept or DEFAULT_FALSE_ACCEPT, NormalDist().inv_cdf
+        return threshold + self._impostor_deviation() * (quantile(rate) - quantile(rate / voiceprints))
 
-    def _spelt(self, words: Iterable[int]) -> str:
-        return " ".join(self._bundle.vocabulary[word] for word in words)
+    def _impostor_deviation(self) -> float:
+        return float(self._bundle.dev_nontargets.std()) if len(self._bundle.dev_nontargets) > 1 else 1.0
 
     def _digits(self, cuts: Cuts, scores: Array | None = None) -> list[Digit]:
         known = [None] * len(cuts) if scores is None else [None if s == FLOOR else s for s in scores.tolist()]
@@ -90,89 +144,224 @@ class Verifier:
         ]
 
     def align(self, audio: Audio, prompt: str) -> list[Digit]:
-        return self._digits(self._said(audio, prompt).cuts)
+        recitation = Recitation(audio, prompt, self._bundle)
+        guards.require_its_words(self._bundle, recitation)
+        return self._digits(recitation.cuts)
 
-    def _said(self, audio: Audio, prompt: str) -> Recitation:
-        """For trusted input, where a misheard word or a stray noise may pass but another text may not."""
-        utterance = Recitation(audio, prompt, self._bundle)
-        hearing, words = utterance.hearing, utterance.words
-        missed = word_errors(words, hearing.heard) - max(0, len(hearing.heard) - len(words)) / 2
-        if hearing.mismatch > self._bundle.max_mismatch and 2 * missed > len(words):
-            cause = f"'{self._spelt(hearing.heard) or 'nothing'}' was heard, not '{self._spelt(words)}'"
-            raise fault(utterance.name, cause, "Correct the digits, or record it again")
-        return utterance
+    def _require_own(self, voiceprint: Voiceprint, name: str = "the voiceprint") -> None:
+        if voiceprint.model_id == self._bundle.id:
+            return
+        kept = kept_model(self._folder, voiceprint.model_id)
+        remedy = f"That model is kept in {kept}. Use it" if kept else "Use that model"
+        raise SpkphonError(f"{name} was made with another model. {remedy}, or enrol again with this one.")
 
-    def enroll(self, recordings: Iterable[tuple[Audio, str]], gender: str | None = None) -> Voiceprint:
-        """From recordings and their digits. Without a gender, 'm' or 'f', the closer cohort is used."""
-        bundle, utterances = self._bundle, [self._said(audio, prompt) for audio, prompt in recordings]
-        if not utterances:
-            raise SpkphonError("enrolment needs at least one recording.")
-        cohorts = sorted({name for part in bundle.parts for name in part.scorers} - {""}) or [""]
-        if gender and cohorts != [""]:
-            if gender not in cohorts:
-                raise SpkphonError(
-                    f"the model has no cohort of gender '{gender}'. Give {' or '.join(cohorts)}, or none."
-                )
-            cohorts = [gender]
-        said = Counter(word for utterance in utterances for word in utterance.words)
-        takes = {word: said[number] for number, word in enumerate(bundle.vocabulary)}
-        candidates = [
-            Voiceprint(
-                bundle.id,
-                name,
-                takes,
-                [
-                    part.scorer(name).enrol([Takes.joined([utterance.takes(part, name) for utterance in utterances])])[
-                        0
-                    ]
-                    for part in bundle.parts
-                ],
-            )
-            for name in cohorts
-        ]
-        if len(candidates) == 1:
-            return candidates[0]
-        affinities = [
-            [float(m["affinity"][0]) for m in candidate.models if "affinity" in m] for candidate in candidates
-        ]
-        if not affinities[0]:
-            raise SpkphonError("this model cannot choose a cohort by itself. Give --gender m or --gender f.")
-        return candidates[int(np.sign(np.subtract(affinities[1], affinities[0])).sum() > 0)]
+    def _cohorts(self, gender: str | None) -> list[str]:
+        cohorts = self._bundle.cohorts
+        if gender and cohorts != [""] and gender not in cohorts:
+            raise SpkphonError(f"the model has no cohort of gender '{gender}'. Give {' or '.join(cohorts)}, or none.")
+        return [gender] if gender and gender in cohorts else cohorts
 
-    def verify(self, voiceprint: Voiceprint, audio: Audio, prompt: str, threshold: float | None = None) -> Decision:
-        """Accept only if the recording says the prompt and the speaker's LLR reaches the threshold."""
-        bundle, threshold = self._bundle, self.threshold() if threshold is None else threshold
-        if voiceprint.model_id != bundle.id:
+    def _earlier(self, voiceprint: Voiceprint, gender: str | None) -> tuple[Speech, Array]:
+        """The speech and the traits that a voiceprint was made from."""
+        self._require_own(voiceprint)
+        if voiceprint.speech is None or voiceprint.traits is None:
             raise SpkphonError(
-                "the voiceprint was made with another model. Use that model, or enrol again with this one."
+                "the voiceprint is of format 1, which does not keep the takes that more would be added to."
+                " Enrol again from all the recordings, old and new, with --force in place of --add."
             )
+        cohorts = self._cohorts(gender) if gender else list(voiceprint.speech)
+        if not set(cohorts) <= voiceprint.speech.keys():
+            raise SpkphonError(f"the voiceprint was enrolled with gender '{voiceprint.gender}'. Give that, or none.")
+        return {cohort: voiceprint.speech[cohort] for cohort in cohorts}, voiceprint.traits
+
+    def enroll(
+        self, recordings: Iterable[tuple[Audio, str]], gender: str | None = None, add_to: Voiceprint | None = None
+    ) -> Voiceprint:
+        """From recordings and their digits, and from all that `add_to` was made of, which itself stays as it is.
+
+        Without a gender, 'm' or 'f', the closer cohort is used.
+        """
+        bundle, earlier = self._bundle, self._earlier(add_to, gender) if add_to else None
+        cohorts, first = (list(earlier[0]), len(earlier[1])) if earlier else (self._cohorts(gender), 0)
+        with self._blas.limit(limits=1):  # threads only slow matrices this small
+            recitations = [Recitation(audio, prompt, bundle) for audio, prompt in recordings]
+            if not recitations:
+                raise SpkphonError("enrolment needs at least one recording.")
+            traits = guards.traits(bundle, recitations)
+            traits = np.concatenate([earlier[1], traits]) if earlier else traits
+            guards.require_enrollable(bundle, recitations, traits)
+            frames = [frames_of(bundle, recitation, number) for number, recitation in enumerate(recitations, first)]
+            speech = speech_of(bundle, frames, cohorts)
+            speech = joined_speech([earlier[0], speech]) if earlier else speech
+            (enrolled,) = enrol(bundle, speech, [np.arange(len(traits))], [""])
+        if enrolled is None:
+            raise SpkphonError(f"the model judges voices by {' '.join(bundle.scored_words)} alone. Enrol some of them.")
+        said = Counter(bundle.vocabulary[word] for recitation in recitations for word in recitation.words)
+        said.update(add_to.takes if add_to else {})
+        takes = {word: said[word] for word in bundle.vocabulary}
+        return Voiceprint(bundle.id, enrolled.cohort, takes, enrolled.models, speech, traits)
+
+    def _base_threshold(self, threshold: float | None, false_accept: float | None, voiceprints: int) -> float:
+        if threshold is None:
+            return self.threshold(false_accept, voiceprints)
+        if false_accept is not None:
+            raise SpkphonError("give a threshold or a false-accept rate, not both.")
         if not np.isfinite(threshold):
             raise SpkphonError(f"the threshold is {threshold}. Give a finite number.")
-        totals, by_digit = [], []
+        return threshold
+
+    def _surcharges(self, voiceprints: Iterable[Voiceprint], recitation: Recitation) -> Array:
+        """What each voiceprint's threshold rises by, if it and the test both lie far from the model's own audio."""
+        profile, test = self._bundle.profile, guards.traits(self._bundle, [recitation])
+        doubts = [profile.doubt(own.traits, test) if profile and own.traits is not None else 0 for own in voiceprints]
+        return np.array([self._impostor_deviation() * doubt for doubt in doubts])
+
+    def _objection(self, recitation: Recitation, llr: float, threshold: float, surcharge: float) -> str | None:
+        """Why a recording is rejected, if it is. A cause that the speaker is not to blame for comes first."""
+        bundle, matched = self._bundle, self._bundle.prompt_check.passes(recitation.hearing)
+        if matched and llr > FLOOR and llr >= threshold + surcharge:
+            return None
+        if cause := guards.narrow_band_cause(bundle, recitation):
+            return cause
+        if not matched:
+            return "the recording does not say the prompt"
+        if llr == FLOOR:
+            return "none of the prompt's digits is enrolled"
+        if llr >= threshold or (bundle.profile and bundle.profile.is_foreign(guards.traits(bundle, [recitation]))):
+            return f"the voice does not match well enough, and {guards.foreign_cause(bundle)}; see `spkphon adapt`"
+        return "the voice does not match"
+
+    def _test(self, audio: Audio, prompt: str, cohorts: Iterable[str]) -> tuple[Recitation, Speech] | str:
+        """The recording and its speech, or why it is rejected unheard."""
         try:
-            with self._blas.limit(limits=1):  # threads only slow matrices this small
-                utterance = Recitation(audio, prompt, bundle)
-                for part, model in zip(bundle.parts, voiceprint.models):
-                    takes = utterance.takes(part, voiceprint.gender)
-                    scores = part.scorer(voiceprint.gender).score([model], takes)
-                    totals.append(fused(scores, takes.cuts, part.weighting)[0, 0])
-                    own_digits = np.array_equal(takes.cuts.word, utterance.words)
-                    by_digit.append(scores[0] if own_digits else np.full(len(utterance.words), totals[-1]))
+            recitation = Recitation(audio, prompt, self._bundle)
+            return recitation, speech_of(self._bundle, [frames_of(self._bundle, recitation, 0)], sorted(set(cohorts)))
         except AudioError as error:
-            if error.defect not in ("silent", "short"):
+            if error.defect not in _REJECTED_DEFECTS:
                 raise
-            reason = "the recording is silent" if error.defect == "silent" else "the recording is too short"
-            return Decision(False, reason, FLOOR, threshold, False, "", [])
-        llr, matched = (
-            float(bundle.calibration(np.array([totals]))[0]),
-            utterance.hearing.mismatch <= bundle.max_mismatch,
+            return _REJECTED_DEFECTS[error.defect]
+
+    def verify(
+        self,
+        voiceprint: Voiceprint,
+        audio: Audio,
+        prompt: str,
+        threshold: float | None = None,
+        false_accept: float | None = None,
+    ) -> Decision:
+        """Accept only if the recording says the prompt and the speaker's LLR reaches the threshold.
+
+        One that is given is used as it is. One from a false-accept rate rises for audio unlike the model's own.
+        """
+        bundle, base = self._bundle, self._base_threshold(threshold, false_accept, 1)
+        self._require_own(voiceprint)
+        with self._blas.limit(limits=1):
+            if isinstance(test := self._test(audio, prompt, [voiceprint.gender]), str):
+                return Decision(False, test, FLOOR, base, False, "", [])
+            (recitation, speech), model = test, Enrolled(voiceprint.gender, voiceprint.models)
+            llr, by_digit = llr_and_digit_scores(bundle, model, speech, np.array(recitation.words))
+            surcharge = float(self._surcharges([voiceprint], recitation)[0]) if threshold is None else 0.0
+            objection = self._objection(recitation, llr, base, surcharge)
+        return Decision(
+            accepted=not objection,
+            reason=objection or "the voice and the prompt match",
+            llr=llr,
+            threshold=base + surcharge,
+            prompt_matched=bundle.prompt_check.passes(recitation.hearing),
+            heard=guards.spelt(bundle, recitation.hearing.heard),
+            digits=self._digits(recitation.cuts, by_digit),
         )
-        objections = {
-            "the recording does not say the prompt": not matched,
-            "none of the prompt's digits is enrolled": llr == FLOOR,
-            "the voice does not match": llr < threshold,
-        }
-        objection = next((text for text, holds in objections.items() if holds), None)
-        digits = self._digits(utterance.cuts, bundle.calibration(np.array(by_digit).T))
-        reason, heard = objection or "the voice and the prompt match", self._spelt(utterance.hearing.heard)
-        return Decision(not objection, reason, llr, threshold, bool(matched), heard, digits)
+
+    def identify(
+        self,
+        voiceprints: Mapping[str, Voiceprint],
+        audio: Audio,
+        prompt: str,
+        threshold: float | None = None,
+        false_accept: float | None = None,
+    ) -> Identification:
+        """Who of these spoke, if anyone. The false-accept rate is that of a stranger against all of them together."""
+        if not voiceprints:
+            raise SpkphonError("identification needs at least one voiceprint.")
+        bundle, base = self._bundle, self._base_threshold(threshold, false_accept, len(voiceprints))
+        faults, names = Faults(), list(voiceprints)
+        for name, voiceprint in voiceprints.items():
+            faults.attempt(self._require_own, voiceprint, f"the voiceprint '{name}'")
+        faults.raise_if_any()
+        models = [Enrolled(voiceprint.gender, voiceprint.models) for voiceprint in voiceprints.values()]
+        with self._blas.limit(limits=1):
+            if isinstance(test := self._test(audio, prompt, (model.cohort for model in models)), str):
+                return Identification(None, test, FLOOR, base, False, "", dict.fromkeys(names, FLOOR))
+            recitation, speech = test
+            llrs = bundle.calibration(part_scores(bundle, models, speech, 1)[:, 0])
+            surcharges = self._surcharges(voiceprints.values(), recitation) * (threshold is None)
+            best = int(llrs.argmax())
+            objection = self._objection(recitation, llrs[best], base, surcharges[best])
+        return Identification(
+            speaker=None if objection else names[best],
+            reason=objection or "the voice and the prompt match",
+            llr=float(llrs[best]),
+            threshold=base + float(surcharges[best]),
+            prompt_matched=bundle.prompt_check.passes(recitation.hearing),
+            heard=guards.spelt(bundle, recitation.hearing.heard),
+            llrs={names[row]: float(llrs[row]) for row in np.argsort(-llrs, kind="stable")},
+        )
+
+    @contextmanager
+    def _source(self, path: str | Path, settings: "CorpusSettings | None", jobs: int | None) -> Iterator["Source"]:
+        from spkphon.corpora.options import CorpusSettings
+        from spkphon.corpora.source import Source
+        from spkphon.files import scratch_folder
+        from spkphon.pipeline.workers import available_cores, local_workers
+
+        if not Path(path).exists():
+            raise fault(path, "does not exist", "Give a data directory or a table")
+        if jobs is not None and jobs < 1:
+            raise SpkphonError(f"{jobs} is not a number of workers. Give 1 or more.")
+        with scratch_folder() as scratch, local_workers(jobs or available_cores()) as pool, self._blas.limit(limits=1):
+            yield Source(Path(path).resolve(), settings or CorpusSettings(), scratch, Faults(), pool)
+
+    def score(
+        self,
+        data: str | Path,
+        trials: str | Path | None = None,
+        settings: "CorpusSettings | None" = None,
+        jobs: int | None = None,
+    ) -> Scored:
+        """The LLR of every trial on a data directory or a table, as stage 8 and `verify` would give it."""
+        import polars as pl
+
+        from spkphon.verifier.batch import score_test_set
+        from spkphon.verifier.datasets import read_test_set
+
+        with self._source(data, settings, jobs) as source:
+            test_set = read_test_set(source, Path(trials) if trials else None, self._bundle.vocabulary)
+            llrs = score_test_set(self._bundle, test_set, source.faults, source.mapper)
+        return Scored(test_set.trials.drop("line").with_columns(score=pl.Series(llrs)), source.faults.warnings)
+
+    def adapt(
+        self,
+        corpus: str | Path,
+        new_model: str | Path,
+        force: bool = False,
+        settings: "CorpusSettings | None" = None,
+        jobs: int | None = None,
+    ) -> list[str]:
+        """Write a model that is fitted to the room, microphone and accent of a corpus. Returns any warnings."""
+        from spkphon.formats.owned import owned_folder, require_apart
+        from spkphon.verifier.adaptation import adapted
+        from spkphon.verifier.datasets import read_utterances
+
+        new_model = Path(new_model)
+        require_apart([new_model], [self._folder])
+        if new_model.exists() and not new_model.is_dir():
+            raise fault(new_model, "is a file, and a model is a folder", "Name another place")
+        with self._source(corpus, settings, jobs) as source:
+            utterances = read_utterances(source, self._bundle.vocabulary)
+            bundle = adapted(self._bundle, utterances, corpus, source.faults, source.mapper)
+        if not force and (new_model / "model.json").exists() and stored_id(new_model) != bundle.id:
+            cause = "holds another model, whose voiceprints would not work with this one"
+            raise fault(new_model, cause, "Name another folder, or replace it with --force")
+        with owned_folder(new_model, force, by="adapt", inputs=self._folder.iterdir()) as draft:
+            bundle.save(draft)
+        return source.faults.warnings

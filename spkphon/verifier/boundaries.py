@@ -4,7 +4,6 @@ from pathlib import Path
 
 from praatio import textgrid
 
-from spkphon.files import replacing
 from spkphon.formats.audio import Recording
 from spkphon.formats.ctm import ctm_line
 from spkphon.verifier.api import Digit
@@ -19,5 +18,4 @@ def write_textgrid(path: Path, recording: Path, digits: list[Digit]) -> None:
     samples, rate = Recording(str(recording)).read()
     grid = textgrid.Textgrid()
     grid.addTier(textgrid.IntervalTier("digits", [(d.start, d.end, d.word) for d in digits], 0, len(samples) / rate))
-    with replacing(path) as draft:
-        grid.save(str(draft), "long_textgrid", includeBlankSpaces=True)
+    grid.save(str(path), "long_textgrid", includeBlankSpaces=True)

@@ -4,7 +4,6 @@ Two strangers in a room, on a microphone or with an accent that the model never 
 model takes it for a likeness of voices. So its thresholds hold only for audio like its own.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,8 +20,9 @@ _MIDDLE_BANDS = slice(3, 20)
 _DEPTH_DB = 80
 _LEAST_SPEAKERS = 4
 _USUAL_WORDS = 10
-_LEAST_LIMIT = 2.3
-_DOUBT_FROM, _DOUBT_SLOPE, _MOST_DOUBT = 1.5, 10.0, 5.0
+_LEAST_LIMIT = 2.2
+_DOUBT_FROM, _DOUBT_SLOPE, _MOST_DOUBT = 1.35, 9.0, 8.0
+_MOST_FROM_TEST = 0.35
 
 
 def is_narrow_band(samples: Array, rate: int) -> bool:
@@ -55,8 +55,8 @@ def traits_of(samples: Array, rate: int, cuts: Cuts) -> Array:
     dynamic_range = (peaks - troughs).mean()
     slowness = 15 * np.log(cuts.end - cuts.start).mean()
     # On a small scale, since the aligner is surer of its own training speakers than of any others.
-    doubt = 4 * np.log(1.02 - cuts.confidence.mean())
-    return np.array([len(cuts), *colour, *liveliness, dynamic_range, slowness, doubt], np.float32)
+    unclearness = 5 * np.log(1.02 - cuts.confidence.mean())
+    return np.array([len(cuts), *colour, *liveliness, dynamic_range, slowness, unclearness], np.float32)
 
 
 def _mean_traits(traits: Array) -> Array:
@@ -87,13 +87,16 @@ class AudioProfile:
         offset = _mean_traits(traits) - self.mean
         return float(np.sqrt(offset @ np.linalg.solve(covariance, offset))) / self.typical
 
-    def doubt(self, enrolment: Array, test: Array) -> float:
-        """By how many deviations of impostors' scores a threshold must rise for this pair, from 0 to 5.
+    def is_foreign(self, traits: Array) -> bool:
+        return self.strangeness(traits) > self.limit
 
-        Only what is strange in both recordings makes them alike, so a test from a new microphone costs nothing.
+    def doubt(self, enrolment: Array, test: Array) -> float:
+        """By how many deviations of impostors' scores a threshold must rise for this pair, from 0 to 8.
+
+        Only what is strange in both recordings makes them alike, so a test from a new microphone costs little.
         """
         enrolled, tested = self.strangeness(enrolment), self.strangeness(test)
-        shared = min((enrolled + tested) / 2, enrolled + 0.4)
+        shared = min((enrolled + tested) / 2, enrolled + _MOST_FROM_TEST)
         return float(np.clip(_DOUBT_SLOPE * (shared - _DOUBT_FROM), 0, _MOST_DOUBT))
 
 
@@ -104,7 +107,7 @@ def _gaussian(by_speaker: list[Array]) -> AudioProfile:
     return AudioProfile(means.mean(axis=0), np.cov(means.T), within)
 
 
-def fit_profile(traits: Array, narrow_band: Array, speakers: Sequence[str]) -> AudioProfile | None:
+def fit_profile(traits: Array, narrow_band: Array, speakers: Array) -> AudioProfile | None:
     """From each recording's traits_of, is_narrow_band and speaker. None if the speakers are too few."""
     by_speaker = [traits[rows] for _, rows in groups(np.unique(speakers, return_inverse=True)[1])]
     if len(by_speaker) < _LEAST_SPEAKERS:

@@ -5,11 +5,15 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from spkphon.arrays import Array
 from spkphon.backend.scorer import Model
-from spkphon.errors import fault
+from spkphon.errors import Faults, SpkphonError, fault
 from spkphon.formats import storage
 from spkphon.tags import stored
+from spkphon.takes import Takes
 from spkphon.verifier.bundle import FORMAT, require_known_format
+
+_SUFFIXES = (".voiceprint", ".vp", ".npz")
 
 
 @stored("voiceprint")
@@ -21,6 +25,10 @@ class Voiceprint:
     takes: dict[str, int]
     """How many times each word of the vocabulary was enrolled."""
     models: list[Model]
+    speech: dict[str, list[Takes]] | None = None
+    """What the models were made from, by cohort and part, so that more can be added. Format 1 lacks it."""
+    traits: Array | None = None
+    """Of each recording, as familiarity.traits_of gives them."""
 
     @property
     def missing(self) -> list[str]:
@@ -50,9 +58,44 @@ class Voiceprint:
     def load(path: str | Path) -> "Voiceprint":
         if not Path(path).is_file():
             raise fault(path, "there is no such voiceprint", "Make it with `spkphon enroll`")
-        stored = storage.load(Path(path))
-        if not isinstance(stored, dict) or "format_version" not in stored:
+        try:
+            contents = storage.load(Path(path))
+        except (SpkphonError, OSError):
+            raise
+        except Exception as error:  # changed bytes can raise almost anything in the readers of zip and npy
+            raise fault(path, "is damaged", "Restore it from a copy, or enrol again") from error
+        if not isinstance(contents, dict) or "format_version" not in contents:
             raise fault(path, "is not a voiceprint", "Make one with `spkphon enroll`")
-        require_known_format(Path(path), stored["format_version"])
-        voiceprint: Voiceprint = stored["voiceprint"]
+        require_known_format(Path(path), contents["format_version"])
+        if not isinstance(voiceprint := contents.get("voiceprint"), Voiceprint):
+            raise fault(path, "is not a voiceprint", "Make one with `spkphon enroll`")
         return voiceprint
+
+
+def read_voiceprints(folder: str | Path) -> tuple[dict[str, Voiceprint], list[Path]]:
+    """The voiceprints in a folder by name, and the other files, which are passed over.
+
+    A file counts as one if it ends in .voiceprint, or begins as one does. Its name is the file's, less a usual suffix.
+    """
+    folder, faults = Path(folder), Faults()
+    if not folder.is_dir():
+        raise fault(folder, "is not a folder", "Give the folder that holds the voiceprints")
+    found: dict[str, Voiceprint] = {}
+    others = []
+    for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
+        name = path.stem if path.suffix in _SUFFIXES else path.name
+        if not path.is_file() or not (path.suffix == _SUFFIXES[0] or _begins_as_stored(path)):
+            others.append(path)
+        elif name in found:
+            faults.add(path, f"is a second voiceprint named '{name}'", "Remove or rename one")
+        elif voiceprint := faults.attempt(Voiceprint.load, path):
+            found[name] = voiceprint
+    faults.raise_if_any()
+    if not found:
+        raise fault(folder, "holds no voiceprints", "Make some there with `spkphon enroll`")
+    return found, others
+
+
+def _begins_as_stored(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"outline.npy" in file.read(64)

@@ -1,0 +1,132 @@
+"""A user's data directory, table or corpus, read for a trained model to score or to adapt to."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from spkphon.corpora.corpus import Corpus, Utterance
+from spkphon.corpora.directories import _enrolled, _table, _utterances
+from spkphon.corpora.prepare import READERS, _recognised
+from spkphon.corpora.protocol import complete_protocol
+from spkphon.corpora.source import Source
+from spkphon.corpora.validate import check_ids
+from spkphon.errors import SpkphonError, fault
+from spkphon.formats.audio import FULL_SCALE, AudioError
+from spkphon.formats.trial_layouts import TRIAL_LAYOUTS
+from spkphon.formats.trials import _read as read_rows
+from spkphon.formats.trials import report_rows
+from spkphon.formats.wav_scp import AudioList
+from spkphon.formats.words import word_ids
+from spkphon.verifier.bundle import Bundle
+from spkphon.verifier.utterance import Recitation
+
+UNSCORABLE = ("silent", "short")
+"""Defects that make a recording a rejection, and no error."""
+
+
+def _read(source: Source) -> Corpus:
+    if (source.path / "wav.scp").is_file():
+        audio = AudioList(_table(source.path / "wav.scp", source.faults), source.path, source.path)
+        return Corpus(_utterances(source.path, "", audio, source))
+    kind, source = _recognised(source)
+    return READERS[kind](source)
+
+
+def _check(utterances: list[Utterance], vocabulary: list[str], source: Source) -> None:
+    """Whatever can be seen without decoding audio, so that bad input is refused at once."""
+    check_ids(utterances, source.faults)
+    for utterance in utterances:
+        try:
+            word_ids(utterance.words, vocabulary)
+        except SpkphonError as error:
+            source.faults.errors.append(f"{utterance.text_where}: {error}")
+        if not Path(utterance.recording.path).is_file():
+            source.faults.add(utterance.where, f"{utterance.recording.path} does not exist", "Correct the path")
+    source.faults.raise_if_any()
+    if not utterances:
+        raise fault(source.path, "lists no recordings", "Add some")
+
+
+def read_utterances(source: Source, vocabulary: list[str]) -> list[Utterance]:
+    """All but those of a corpus's eval set, which stay strangers to the model."""
+    utterances = _read(source).utterances
+    utterances = [utterance for utterance in utterances if utterance.set != "eval"] or utterances
+    _check(utterances, vocabulary, source)
+    return utterances
+
+
+@dataclass
+class TestSet:
+    utterances: dict[str, Utterance]
+    enroll: dict[str, list[str]]
+    trials: pl.DataFrame
+    """Columns line, model and test; and target, if the trials have labels."""
+
+
+def _implied_models(utterances: list[Utterance], trials: pl.DataFrame) -> dict[str, list[str]]:
+    """Without an enroll list, a model is one utterance, or a speaker's utterances that no trial tests."""
+    tested, of_speaker = set(trials["test"].unique()), defaultdict(list)
+    for utterance in utterances:
+        if utterance.id not in tested:
+            of_speaker[utterance.speaker].append(utterance.id)
+    return of_speaker | {utterance.id: [utterance.id] for utterance in utterances}
+
+
+def _generated(utterances: list[Utterance], source: Source) -> tuple[dict[str, list[str]], pl.DataFrame]:
+    corpus = Corpus([replace(utterance, set="eval") for utterance in utterances])
+    complete_protocol(corpus, source.settings.seed)
+    if corpus.lists["eval"].trials.is_empty():
+        raise fault(source.path, "no speaker has two recordings, so no trials can be made", "Give a list of trials")
+    source.faults.warnings.append("No trials are given, so each speaker enrols and tests as in a generated protocol.")
+    return corpus.lists["eval"].enroll, corpus.lists["eval"].trials
+
+
+def read_test_set(source: Source, trials_path: Path | None, vocabulary: list[str]) -> TestSet:
+    """Of a whole corpus, the trials are by default those of its eval set."""
+    faults, corpus = source.faults, _read(source)
+    utterances = {utterance.id: utterance for utterance in corpus.utterances}
+    known = utterances.keys() | faults.reported
+    enroll = {model: ids for lists in corpus.lists.values() for model, ids in lists.enroll.items()}
+    enroll_where = {model: where for lists in corpus.lists.values() for model, where in lists.enroll_where.items()}
+    if (source.path / "enroll").is_file():
+        entries = _table(source.path / "enroll", faults)
+        enroll = {model: _enrolled(value, known) for model, (value, _) in entries.items()}
+        enroll_where = {model: where for model, (_, where) in entries.items()}
+    if trials_path is None and (source.path / "trials").is_file():
+        trials_path = source.path / "trials"
+
+    where: object = trials_path
+    if trials_path:
+        trials = read_rows(trials_path, (*TRIAL_LAYOUTS, "model test"), faults).rows
+        trials = trials.drop("side", strict=False).rename({"label": "target"}, strict=False)
+        enroll = _implied_models(corpus.utterances, trials) | enroll
+    elif "eval" in corpus.lists:
+        enroll, trials, where = corpus.lists["eval"].enroll, corpus.lists["eval"].trials, corpus.lists["eval"].where
+    elif (source.path / "enroll").is_file():
+        raise fault(source.path, "has an enroll list but no trials", "Name a list of trials after the data")
+    else:
+        _check(corpus.utterances, vocabulary, source)
+        enroll, trials = _generated([u for u in corpus.utterances if u.set == "eval"] or corpus.utterances, source)
+
+    remedy = "List it in enroll, or name an utterance, or a speaker with recordings that are not tested"
+    report_rows(faults, where, trials.filter(~pl.col("model").is_in(list(enroll))), "'{model}' is no model", remedy)
+    unknown = trials.filter(~pl.col("test").is_in(list(known)))
+    report_rows(faults, where, unknown, "'{test}' is no utterance of the data", "Correct or remove the trial")
+    enroll = {model: enroll[model] for model in trials["model"].unique(maintain_order=True) if model in enroll}
+    for model, ids in enroll.items():
+        for name in sorted(set(ids) - known):
+            faults.add(enroll_where.get(model, where), f"'{name}' is no utterance of the data", "Correct or remove it")
+    needed = {name for ids in enroll.values() for name in ids} | set(trials["test"].unique())
+    _check([utterance for utterance in corpus.utterances if utterance.id in needed], vocabulary, source)
+    return TestSet(utterances, enroll, trials)
+
+
+def recitation_of(bundle: Bundle, utterance: Utterance) -> Recitation:
+    """Raises AudioError, naming the line that lists the recording."""
+    try:
+        samples = utterance.recording.read(bundle.rate)[0]
+        return Recitation((samples / FULL_SCALE, bundle.rate), " ".join(utterance.words), bundle)
+    except AudioError as error:
+        raise AudioError(error.defect, f"{utterance.where}: {error}") from None
