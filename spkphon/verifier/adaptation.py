@@ -1,7 +1,7 @@
 """Fitting a trained model to another room, microphone or accent, from a few speakers.
 
-The extractors stay. The centres and the cohort are fitted to all the new speakers. The calibration comes from
-trials among a few of them at a time, scored with centres and a cohort of the rest.
+The extractors stay. The aligner, the centres and the cohort are fitted to all the new speakers. The prompt check and
+the calibration come from a few of them at a time, judged by what is fitted to the rest.
 """
 
 from collections import Counter
@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from spkphon.align.prompt_check import fit_prompt_check, probe_prompts
+from spkphon.align.segmenter import Aligner
 from spkphon.arrays import Array, groups, seeded, spread_out, sum_by
 from spkphon.backend.calibration import train_calibration
 from spkphon.backend.cohort import Candidates, NormalisationSettings, with_cohort
@@ -24,6 +25,7 @@ from spkphon.errors import Faults, fault, plural
 from spkphon.formats.audio import AudioError
 from spkphon.sharding import Mapper, split
 from spkphon.takes import Takes
+from spkphon.verifier.accent import Transcribed, adapted_models
 from spkphon.verifier.bundle import Bundle, Part, held_out_impostors, model_id
 from spkphon.verifier.datasets import recitation_of
 from spkphon.verifier.familiarity import fit_profile, is_narrow_band, traits_of
@@ -43,6 +45,7 @@ _MOST_SPEAKERS, _MOST_RECORDINGS_EACH = 60, 10
 _LEAST_SPEAKERS_OF_A_WORD = 3
 _CENTRE_RELEVANCE = 4
 _OLD_SPEAKERS_KEPT, _OLD_TESTS_EACH = 40, 3
+_ALIGNER_FOLDS = 4
 _ROUNDS = 36
 _FUSION_FREEDOM = 0.1
 # Held-out trials have shorter enrolments and a smaller cohort than real ones, and err about twice as often.
@@ -69,21 +72,54 @@ class _Measures:
     misread: bool
 
 
-def _hear(bundle: Bundle, shard: list[tuple[int, Utterance]]) -> tuple[Speech, list[_Measures]] | list[str]:
-    """The speech and measures of the recordings, or what is wrong with them."""
-    frames, measures, errors = [], [], []
-    for number, utterance in shard:
-        try:
-            recitation = recitation_of(bundle, utterance)
-            frames.append(frames_of(bundle, recitation, number))
-        except AudioError as error:
-            errors.append(str(error))
-            continue
+def _aligners(bundle: Bundle) -> list[Aligner]:
+    segmenters = [bundle.aligner, *(part.segmenter for part in bundle.parts)]
+    return list({id(segmenter): segmenter for segmenter in segmenters if isinstance(segmenter, Aligner)}.values())
+
+
+def _transcribed(bundle: Bundle, utterance: Utterance) -> list[Transcribed] | AudioError:
+    """For each aligner."""
+    try:
+        recitation = recitation_of(bundle, utterance)
+    except AudioError as error:
+        return error
+    return [(recitation.frames(aligner.frontend), recitation.words) for aligner in _aligners(bundle)]
+
+
+def _with_adapted_aligners(
+    bundle: Bundle, utterances: list[Utterance], folds: Array, faults: Faults, mapper: Mapper
+) -> list[Bundle]:
+    """For each fold, one whose aligners are adapted on the others; and last, one of all."""
+    results = list(mapper(partial(_transcribed, bundle), utterances))
+    faults.errors += [str(result) for result in results if isinstance(result, AudioError)]
+    faults.raise_if_any()
+    found = [result for result in results if isinstance(result, list)]
+    versions: dict[int, list[Aligner]] = {}
+    for place, aligner in enumerate(_aligners(bundle)):
+        by_fold = [[found[row][place] for row in rows] for _, rows in groups(folds)]
+        versions[id(aligner)] = [replace(aligner, model=model) for model in adapted_models(aligner.model, by_fold)]
+
+    def version(number: int) -> Bundle:
+        parts = [
+            replace(part, segmenter=versions[id(part.segmenter)][number]) if id(part.segmenter) in versions else part
+            for part in bundle.parts
+        ]
+        return replace(bundle, aligner=versions[id(bundle.aligner)][number], parts=parts)
+
+    return [version(number) for number in range(_ALIGNER_FOLDS + 1)]
+
+
+def _hear(shard: list[tuple[int, Utterance, Bundle]]) -> tuple[Speech, list[_Measures]]:
+    """From each recording's number, and a bundle whose aligners never heard its speaker."""
+    frames, measures = [], []
+    for number, utterance, bundle in shard:
+        recitation = recitation_of(bundle, utterance)
+        frames.append(frames_of(bundle, recitation, number))
         aligner, samples = bundle.aligner, recitation.samples
         probes = probe_prompts(aligner, recitation.frames(aligner.frontend), recitation.words, utterance.id)
         traits, narrow_band = traits_of(samples, bundle.rate, recitation.cuts), is_narrow_band(samples, bundle.rate)
         measures.append(_Measures(probes, traits, narrow_band, says_something_else(bundle, recitation)))
-    return errors or (speech_of(bundle, frames, bundle.cohorts), measures)
+    return speech_of(bundle, frames, bundle.cohorts), measures
 
 
 def _bare(scorer: Scorer) -> Scorer:
@@ -252,17 +288,16 @@ def adapted(bundle: Bundle, utterances: list[Utterance], where: object, faults: 
     spoken = _chosen(utterances, where, faults)
     bundle = _limited(bundle, spoken, where, faults)
     utterances = [utterance for own in spoken for utterance in own]
-    shards = [[(row, utterances[row]) for row in rows.tolist()] for rows in split(np.arange(len(utterances)), 40)]
-    results = list(mapper(partial(_hear, bundle), shards))
-    faults.errors += [error for result in results if isinstance(result, list) for error in result]
-    faults.raise_if_any()
-    heard = [result for result in results if isinstance(result, tuple)]
+    speakers = np.repeat(np.arange(len(spoken)), [len(own) for own in spoken])
+    folds = speakers % _ALIGNER_FOLDS
+    *of_fold, bundle = _with_adapted_aligners(bundle, utterances, folds, faults, mapper)
+    runs = split(np.arange(len(utterances)), 40)
+    heard = list(mapper(_hear, [[(row, utterances[row], of_fold[folds[row]]) for row in run.tolist()] for run in runs]))
     measures = [measure for _, own in heard for measure in own]
     if 2 * (misread := sum(measure.misread for measure in measures)) > len(measures):
         cause = f"the model hears other words than the transcript's in {misread} of {len(measures)} recordings"
         raise fault(where, cause, "Check the transcripts. Another language needs a model of its own: run the recipe")
 
-    speakers = np.repeat(np.arange(len(spoken)), [len(own) for own in spoken])
     genders = np.array([utterance.gender for utterance in utterances])
     sample = _Sample(joined_speech([speech for speech, _ in heard]), speakers, genders)
     held_out = mapper(partial(_held_out_trials, bundle, sample), _held_out_groups(sample))
