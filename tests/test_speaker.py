@@ -7,8 +7,10 @@ from scipy.stats import multivariate_normal, norm
 
 from spkphon.arrays import seeded
 from spkphon.gmm.bank import Gmm
+from spkphon.speaker import packed
 from spkphon.speaker.background import Background, train_background
 from spkphon.speaker.extractors import SupervectorExtractor
+from spkphon.speaker.sparse import weighted_sums
 from spkphon.speaker.statistics import Statistics
 from spkphon.speaker.subspace import Subspace
 from spkphon.speaker.total_variability import objective, train_subspace
@@ -26,6 +28,69 @@ def planted(seed, count=600, shape=(12, 6, 5)):
     return Statistics(
         count, np.searchsorted(component, np.arange(shape[0] + 1)), take, n, sums.astype(np.float32)
     ), matrix
+
+
+@pytest.mark.parametrize("size", [1, 2, 31, 32, 33, 100, 400])
+@pytest.mark.parametrize("condition", [10, 1e5])
+def test_packed_algebra_equals_lapack(size, condition):
+    rng = seeded(size)
+    rows = (rng.normal(size=(size // 2 + 1, size)) * np.sqrt(condition / size) / 2).astype(np.float32)
+    matrix = packed.pack(np.eye(size))
+    packed.add_gram(matrix, rows)
+    square = packed.unpack(matrix, size).astype(float)
+    np.testing.assert_allclose(square, np.eye(size) + rows.T @ rows, atol=1e-6 * condition)
+
+    given = rng.normal(size=(2, 3, size)).astype(np.float32)
+    inverse, solved, matrices = np.linalg.inv(square), given.copy(), np.array([matrix, matrix])
+    packed.solve(matrices, solved)
+    np.testing.assert_allclose(solved, given @ inverse, atol=1e-6 * condition)
+
+    means = given[:, 0].copy()
+    assert packed.to_moments(matrices, means) == pytest.approx(2 * np.linalg.slogdet(square)[1], abs=1e-5 * condition)
+    np.testing.assert_allclose(means, given[:, 0] @ inverse, atol=1e-6 * condition)
+    covariance = packed.unpack(matrices[1], size) - np.outer(means[1], means[1])
+    np.testing.assert_allclose(covariance, inverse, atol=2e-7 * condition)
+
+
+def test_packed_algebra_refuses_what_it_cannot_solve():
+    with pytest.raises(np.linalg.LinAlgError):
+        packed.solve(packed.pack(np.array([[1, 2], [2, 1]]))[None], np.ones((1, 1, 2), np.float32))
+    with pytest.raises(TypeError):
+        packed.add_gram(packed.pack(np.eye(2)), np.ones((3, 2)))
+
+
+@pytest.mark.parametrize("width", [1, 128, 300])
+@pytest.mark.parametrize("add", [False, True])
+def test_sparse_sums_equal_a_matrix_product(width, add):
+    rng = seeded(width)
+    weights = (rng.normal(size=(9, 13)) * (rng.random((9, 13)) < np.linspace(0, 1, 9)[:, None])).astype(np.float32)
+    dense, out = rng.standard_normal((13, width), np.float32), np.ones((9, width), np.float32)
+    weighted_sums(weights, dense, out, add)
+    np.testing.assert_allclose(out, weights @ dense + add, atol=1e-5)
+
+
+def test_an_exact_iteration_equals_the_textbook_update():
+    statistics, matrix = planted(0, 150, (12, 6, 40))
+    start = seeded("subspace").standard_normal(matrix.shape, np.float32).astype(float) * 0.5 / np.sqrt(40)
+    counts, sums = statistics.dense(statistics.counts), statistics.dense(statistics.sums)
+    covariances = np.linalg.inv(np.eye(40) + np.tensordot(counts, start.transpose(0, 2, 1) @ start, 1))
+    means = np.einsum("trs,ts->tr", covariances, np.einsum("cdr,tcd->tr", start, sums))
+    second = covariances + means[:, :, None] * means[:, None]
+    updated = np.einsum("tcd,tr->cdr", sums, means) @ np.linalg.inv(np.tensordot(counts.T, second, 1))
+    ours = train_subspace([lambda: statistics], matrix.shape, 1, False).subspace.matrix
+    np.testing.assert_allclose(ours, updated @ np.linalg.cholesky(second.mean(axis=0)), atol=1e-3)
+
+
+def test_the_seed_changes_the_random_starts():
+    statistics, matrix = planted(0, 50)
+    speech = takes(seeded(0).normal(size=(300, 6)), [0], [0], [300])
+    sizes = {"dimension": 6, "components": 4, "iterations": 1, "min_posterior": 0}
+    for train in (
+        lambda **seed: train_subspace([lambda: statistics], matrix.shape, 1, False, **seed).subspace.matrix,
+        lambda **seed: train_background([lambda: speech], **sizes, **seed).gmm.means,
+    ):
+        assert np.array_equal(train(), train(seed=0))
+        assert not np.allclose(train(), train(seed=1))
 
 
 @pytest.mark.parametrize("rank", [1, 4, 5])

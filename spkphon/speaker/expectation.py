@@ -1,4 +1,12 @@
-"""E-steps for a subspace on one shard of statistics: exact, approximate, and a step of PCA."""
+"""E-steps for a subspace on one shard of statistics: exact, approximate, and a step of PCA.
+
+With b and L as in subspace.py, each take's factor has E[w] = L^-1 b and E[w w'] = L^-1 + E[w] E[w]'.
+Integrating w out of exp(b'w - w'L w / 2) gives the take's log-likelihood, above that under T = 0, as
+
+    (b' E[w] - log |L|) / 2.
+
+The M-step, in total_variability.py, needs only the sums over takes that `Moments` holds.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,8 +16,9 @@ import numpy as np
 
 from spkphon.arrays import Array
 from spkphon.speaker import packed
+from spkphon.speaker.sparse import add_to_rows, weighted_sums
 from spkphon.speaker.statistics import Statistics
-from spkphon.speaker.subspace import Subspace
+from spkphon.speaker.subspace import Subspace, counts_and_one
 
 StatisticsLoader = Callable[[], Statistics]
 
@@ -18,12 +27,14 @@ _PCA_RELEVANCE = 2.0
 
 
 class Moments(NamedTuple):
+    """Sums over takes, which add up over shards."""
+
     second: Array
-    """For each component the sum of N_c E[w w'], packed; then, in one more row, the sum of E[w w']."""
+    """(components + 1, length), packed: for each component A_c, the sum of N_c E[w w']; then the sum of E[w w']."""
     cross: Array
-    """For each component the sum of F_c E[w]'."""
+    """(components, dim, rank): for each component C_c, the sum of F_c E[w]'."""
     of_means: Array
-    """The sum of E[w] E[w]'."""
+    """(rank, rank): the sum of E[w] E[w]'."""
     totals: Array
     """Takes, frames, and the log-likelihood above that of T = 0, which only the exact step knows."""
 
@@ -36,62 +47,81 @@ def _cross(statistics: Statistics, means: Array) -> Array:
 
 
 def exact(subspace: Subspace, load: StatisticsLoader) -> Moments:
-    statistics, rank = load(), subspace.rank
-    counts, linear = statistics.dense(statistics.counts), subspace.project(statistics)
-    means, objective = linear.copy(), 0.0
-    second = np.zeros((statistics.components + 1, packed.length(rank)), np.float32)
-    weights = np.column_stack([counts, np.ones(len(counts), np.float32)])
-    for batch, factors in subspace.factored_precisions(counts):
-        objective -= np.log(factors[:, packed.diagonal(rank)]).sum(dtype=np.float64)
-        for factor, mean in zip(factors, means[batch, None]):
-            packed.solve(factor, mean)
-            packed.invert(factor, rank)
-            packed.add_gram(factor, mean)
-        packed.add_weighted(weights[batch].T, factors, second)
-    objective += 0.5 * np.sum(linear * means, dtype=np.float64)
-    totals = np.array([statistics.takes, counts.sum(dtype=np.float64), objective])
+    """The E-step proper, which inverts L for every take."""
+    statistics = load()
+    weights = counts_and_one(statistics)
+    linear = subspace.project(statistics)
+    means = linear.copy()
+    second = np.zeros((statistics.components + 1, packed.length(subspace.rank)), np.float32)
+    log_determinants = 0.0
+    for batch, matrices in subspace.precisions(weights):
+        log_determinants += packed.to_moments(matrices, means[batch])  # L becomes E[w w'], and b becomes E[w]
+        weighted_sums(np.ascontiguousarray(weights[batch].T), matrices, second, True)
+    log_likelihood = (np.sum(linear * means, dtype=np.float64) - log_determinants) / 2
+    totals = np.array([statistics.takes, statistics.counts.sum(dtype=np.float64), log_likelihood])
     return Moments(second, _cross(statistics, means), means.T @ means, totals)
 
 
+def _times_precision(subspace: Subspace, statistics: Statistics, vectors: Array) -> Array:
+    """L v = v + sum_c N_c T_c' (T_c v) for each take's own L and v, (takes, rank), without forming L."""
+    product = vectors.copy()
+    for component, takes, entries in statistics.by_component():
+        block = subspace.matrix[component]
+        shifts = vectors[takes] @ block.T
+        shifts *= statistics.counts[entries, None]
+        add_to_rows(product, takes, shifts @ block)
+    return product
+
+
+def _row_dots(left: Array, right: Array) -> Array:
+    """(takes, 1), and never quite 0, since they divide."""
+    return np.asarray(np.einsum("tr,tr->t", left, right)[:, None] + np.float32(1e-20))
+
+
 def _approximate_means(subspace: Subspace, statistics: Statistics, covariance: Array) -> Array:
-    """A few steps of conjugate gradients on all takes at once, with the shared covariance as preconditioner."""
-
-    def dots(left: Array, right: Array) -> Array:
-        return np.asarray(np.einsum("tr,tr->t", left, right)[:, None] + np.float32(1e-20))
-
+    """A few steps of conjugate gradients on L w = b for all takes at once, preconditioned by `covariance`."""
     residual = subspace.project(statistics)
-    means, direction, size = np.zeros_like(residual), np.zeros_like(residual), np.ones(1, np.float32)
+    means, direction = np.zeros_like(residual), np.zeros_like(residual)
+    last_size = np.ones(1, np.float32)
     for _ in range(_GRADIENT_STEPS):
         gradient = residual @ covariance
-        before, size = size, dots(residual, gradient)
-        direction = gradient + size / before * direction
-        product = direction.copy()
-        for component, takes, entries in statistics.by_component():
-            block = subspace.matrix[component]
-            product[takes] += (direction[takes] @ block.T * statistics.counts[entries, None]) @ block
-        step = size / dots(direction, product)
+        size = _row_dots(residual, gradient)
+        direction = gradient + size / last_size * direction
+        product = _times_precision(subspace, statistics, direction)
+        step = size / _row_dots(direction, product)
         means += step * direction
         residual -= step * product
+        last_size = size
     return means
+
+
+def _shared_covariance(subspace: Subspace, mean_counts: Array) -> Array:
+    """L^-1, (rank, rank), for a take with these counts."""
+    scaled = subspace.matrix * np.sqrt(mean_counts)[:, None, None]
+    rows = scaled.reshape(-1, subspace.rank)
+    return np.linalg.inv(np.eye(subspace.rank) + rows.T @ rows).astype(np.float32)
 
 
 def approximate(subspace: Subspace, load: StatisticsLoader) -> Moments:
     """All takes share the posterior covariance of the mean take, so one matrix is inverted, not thousands."""
-    statistics, rank = load(), subspace.rank
-    occupancy = statistics.dense(statistics.counts).sum(axis=0)
-    scaled = (subspace.matrix * np.sqrt(occupancy / statistics.takes)[:, None, None]).reshape(-1, rank)
-    covariance = np.linalg.inv(np.eye(rank) + scaled.T @ scaled).astype(np.float32)
+    statistics = load()
+    weights = counts_and_one(statistics).sum(axis=0)
+    occupancy = weights[:-1]
+    covariance = _shared_covariance(subspace, occupancy / statistics.takes)
     means = _approximate_means(subspace, statistics, covariance)
-    second = np.outer(np.append(occupancy, np.float32(statistics.takes)), packed.pack(covariance))
+    second = np.outer(weights, packed.pack(covariance))
     for component, takes, entries in statistics.by_component():
-        packed.add_gram(second[component], means[takes] * np.sqrt(statistics.counts[entries, None]))
+        scaled = means[takes]
+        scaled *= np.sqrt(statistics.counts[entries, None])
+        packed.add_gram(second[component], scaled)
     packed.add_gram(second[-1], means)
     totals = np.array([statistics.takes, occupancy.sum(), np.nan])
     return Moments(second, _cross(statistics, means), means.T @ means, totals)
 
 
 def power_step(subspace: Subspace, load: StatisticsLoader) -> tuple[Array, Array]:
-    """The subspace times the scatter of count-normalised statistics; and the numbers of takes and frames."""
+    """The scatter of count-normalised statistics times T, (components, dim, rank); the numbers of takes and frames."""
     statistics = load()
     normalised = replace(statistics, sums=statistics.sums / np.sqrt(statistics.counts + _PCA_RELEVANCE)[:, None])
-    return _cross(normalised, subspace.project(normalised)), np.array([statistics.takes, statistics.counts.sum()])
+    product = _cross(normalised, subspace.project(normalised))
+    return product, np.array([statistics.takes, statistics.counts.sum()])
