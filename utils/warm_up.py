@@ -5,13 +5,22 @@ import numpy as np
 
 from spkphon.align.dtw import template_model
 from spkphon.arrays import seeded
+from spkphon.backend.nuisance import nuisance_basis
+from spkphon.backend.svm_solver import train_svm
 from spkphon.features.frontend import FrontEnd
 from spkphon.gmm.em import grown
 from spkphon.gmm.shortlist import Shortlist
-from spkphon.speaker.packed import add_weighted
+from spkphon.speaker.statistics import Statistics
+from spkphon.speaker.total_variability import train_subspace
 
 frames = FrontEnd(8000)(seeded("warm").standard_normal(8000, np.float32))
 model = template_model([frames[:10]], frames[10:])
 model.hear(model.emissions(frames), (0,), 0.01)
 Shortlist(grown(model.gmm, np.full((len(model.self_loops), 1), 9), 2, 1), 1)(frames)
-add_weighted(*np.ones((3, 2, 2), np.float32))
+
+statistics = Statistics(8, np.array([0, 8]), np.arange(8), np.ones(8, np.float32), frames[:8])
+train_subspace([lambda: statistics], (1, frames.shape[1], 2), 1, fast=False)
+
+gram = frames[:8] @ frames[:8].T
+nuisance_basis(gram, np.arange(8) // 2, 2)
+train_svm(gram[:2, :2], gram[:2, 2:], gram[2:, 2:], 1)

@@ -2,26 +2,35 @@
 
 A passphrase's supervector joins those of its words, so any dot product is a sum over words. The NAP and
 the SVMs of a set of words are therefore built from per-word Gram matrices, when a test first asks for it.
+
+NAP is never applied to a vector. It takes out orthonormal directions, so the dot product of two vectors after it is
+the one before it, less the dot product of their coordinates along those directions.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from spkphon.arrays import Array, groups, offsets
+from spkphon.arrays import Array, groups, offsets, ranges
 from spkphon.backend.normalise import moments, normalised, standardised
+from spkphon.backend.nuisance import nuisance_basis
 from spkphon.backend.scorer import Model
+from spkphon.backend.svm_solver import train_svm
 from spkphon.tags import stored
 from spkphon.takes import Takes
 
 _COHORT_ENROLMENTS = 3
+_REMEMBERED_BYTES = 64 << 20
+
+WordSet = tuple[int, ...]
 
 
 def passphrases(takes: Takes, words: int) -> tuple[Array, Array]:
-    """Deal one speaker's takes into passphrases, (count, words, dim), and say which words are present.
+    """Deal one speaker's takes into passphrases, (count, words, dim), and say which words are present, (words).
 
     Passphrase k has the k-th take of each word, so strings of all the words come out as they were said.
     """
@@ -33,114 +42,153 @@ def passphrases(takes: Takes, words: int) -> tuple[Array, Array]:
     return vectors, np.isin(np.arange(words), list(members))
 
 
-def _grams(left: Array, right: Array) -> Array:
-    """(words, len(left), len(right))."""
+def _test_phrases(tests: Takes, words: int) -> tuple[Array, Array]:
+    """A passphrase for each utterance, (utterances, words, dim), and which words each has, (utterances, words).
+
+    A repeated word is the mean of its takes.
+    """
+    utterance = tests.cuts.ordinals()
+    count = int(utterance.max()) + 1
+    vectors = np.zeros((count * words, tests.values.shape[1]), np.float32)
+    slots = utterance * words + tests.cuts.word
+    for slot, vector in zip(slots.tolist(), tests.values):
+        vectors[slot] += vector
+    times_said = np.bincount(slots, minlength=count * words).astype(np.float32)
+    vectors /= np.maximum(times_said, 1)[:, None]
+    return vectors.reshape(count, words, -1), times_said.reshape(count, words) > 0
+
+
+def _by_shared_words(known: Array, said: Array) -> dict[WordSet, list[tuple[Array, Array]]]:
+    """For each set of words, the blocks of (models, tests) that have just those in common, if they have any."""
+
+    def alike(words: Array) -> Iterator[tuple[Array, Array]]:
+        patterns, which = np.unique(words, axis=0, return_inverse=True)
+        return ((patterns[number], rows) for number, rows in groups(which.ravel()))
+
+    blocks = defaultdict(list)
+    kinds_of_test = list(alike(said))
+    for model_words, models in alike(known):
+        for test_words, tests in kinds_of_test:
+            if shared := tuple(np.flatnonzero(model_words & test_words).tolist()):
+                blocks[shared].append((models, tests))
+    return blocks
+
+
+def _word_grams(left: Array, right: Array) -> Array:
+    """The dot products of passphrases word by word, (words, len(left), len(right))."""
     return np.asarray(left.transpose(1, 0, 2) @ right.transpose(1, 2, 0))
 
 
-def nuisance_basis(gram: Array, speakers: Array, rank: int) -> Array:
-    """The map from a vector's dot products with the training vectors to its nuisance coordinates."""
-    import scipy.linalg
-
-    same = speakers[:, None] == speakers
-    centring: Array = np.eye(len(gram)) - same / same.sum(axis=1)
-    if not rank:
-        return centring[:, :0]
-    values, vectors = scipy.linalg.eigh(centring @ gram @ centring, subset_by_index=(len(gram) - rank, len(gram) - 1))
-    kept = values > 1e-7 * np.trace(gram) / len(gram)
-    return np.asarray(centring @ vectors[:, kept] / np.sqrt(values[kept]))
+def _summed(word_grams: Array, words: WordSet, rows: Array | slice) -> Array:
+    """Those rows of the Gram matrix of the supervectors that join these words."""
+    total = np.array(word_grams[words[0], rows])
+    for word in words[1:]:
+        total += word_grams[word, rows]
+    return total
 
 
-@dataclass
-class Hyperplane:
-    """An SVM as weights on its own vectors and on the impostors."""
+class _Phrases(NamedTuple):
+    """Passphrases, (count, words, dim), and their `_word_grams` with the impostors."""
 
-    own: Array
-    impostors: Array
-    bias: float
-
-    def __call__(self, with_own: Array, with_impostors: Array) -> Array:
-        return np.asarray(with_own @ self.own + with_impostors @ self.impostors + self.bias)
-
-
-def train_svm(own: Array, across: Array, impostors: Array, cost: float) -> Hyperplane:
-    """From the Gram matrices own x own, own x impostors and impostors x impostors."""
-    import sklearn
-    from sklearn.svm import SVC
-
-    kernel = np.block([[own, across], [across.T, impostors]])
-    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        svm = SVC(C=cost, kernel="precomputed", tol=1e-5, random_state=0).fit(kernel, np.arange(len(kernel)) < len(own))
-    weights = np.zeros(len(kernel))
-    weights[svm.support_] = svm.dual_coef_[0]
-    return Hyperplane(weights[: len(own)], weights[len(own) :], float(svm.intercept_[0]))
+    vectors: Array
+    word_grams: Array
 
 
 @dataclass
 class _Points:
-    """Supervectors of one set of words, with their nuisance coordinates and kernel with the impostors."""
+    """Supervectors of one set of words."""
 
     vectors: Array
+    """(count, words x dim), before NAP."""
     nuisance: Array
+    """(count, nap): their coordinates along the directions that NAP takes out."""
     across: Array
+    """(count, impostors): their dot products with the impostors, after NAP."""
 
-    def kernel(self, other: "_Points") -> Array:
-        return np.asarray(self.vectors @ other.vectors.T - self.nuisance @ other.nuisance.T)
-
-    def __getitem__(self, rows: slice | Array) -> "_Points":
+    def __getitem__(self, rows: slice) -> "_Points":
         return _Points(self.vectors[rows], self.nuisance[rows], self.across[rows])
+
+    def dots(self, other: "_Points") -> Array:
+        """(count, other's count), after NAP."""
+        return np.asarray(self.vectors @ other.vectors.T - self.nuisance @ other.nuisance.T)
 
 
 class _MiniSystem:
     """The NAP and the impostors of one set of words."""
 
-    def __init__(self, scorer: "SvmScorer", words: list[int]) -> None:
+    def __init__(self, scorer: "SvmScorer", words: WordSet) -> None:
         self.scorer, self.words = scorer, words
-        gram = scorer.grams[words].sum(axis=0, dtype=np.float64)
-        self.basis = nuisance_basis(gram, scorer.speakers, scorer.nap)
+        gram = _summed(scorer.word_grams, words, slice(None))
+        self.basis = scorer.remembered("nap", words, lambda: nuisance_basis(gram, scorer.speakers, scorer.nap))
         self.nuisance = gram @ self.basis
-        self.gram = gram - self.nuisance @ self.nuisance.T
+        gram -= self.nuisance @ self.nuisance.T.copy()  # the copy spares NumPy's slow path for A A'
+        self.gram = gram
         # The cost is relative to the impostors' spread, so that it means the same for any extractor.
-        self.cost = scorer.cost / max(self.gram.diagonal().mean() - self.gram.mean(), 1e-12)
+        spread = gram.diagonal().mean(dtype=np.float64) - gram.mean(axis=1).mean(dtype=np.float64)
+        self.cost = scorer.cost / max(spread, 1e-12)
 
-    def points(self, vectors: Array, grams: Array) -> _Points:
-        across = grams[self.words].sum(axis=0, dtype=np.float64)
+    def points(self, phrases: _Phrases, rows: Array) -> _Points:
+        across = _summed(phrases.word_grams, self.words, rows)
         nuisance = across @ self.basis
-        flat = vectors[:, self.words].reshape(len(vectors), -1).astype(np.float64)
-        return _Points(flat, nuisance, across - nuisance @ self.nuisance.T)
+        joined = phrases.vectors[rows[:, None], self.words].reshape(len(rows), -1)
+        return _Points(joined, nuisance, across - nuisance @ self.nuisance.T)
 
-    def decisions(self, own: _Points, others: _Points) -> tuple[Array, Array]:
-        """Train on `own`; returns the decisions on `others` and the moments of those on the cohort."""
-        plane, cohort = train_svm(own.kernel(own), own.across, self.gram, self.cost), self.scorer.in_cohort
-        on_cohort = plane(own.across.T[cohort], self.gram[cohort])
-        return plane(others.kernel(own), others.across), moments(on_cohort[None], self.scorer.top_share)[0]
+    def decisions(self, targets: _Points, counts: Array, others: _Points) -> tuple[Array, Array]:
+        """Train an SVM on each run of `counts` targets.
+
+        Returns their decisions on `others`, (SVMs, others), and the moments of those on the cohort, (SVMs, 1, 2).
+        """
+        bounds = offsets(counts)
+        runs = (targets[start:end] for start, end in zip(bounds, bounds[1:]))
+        planes = [train_svm(run.dots(run), run.across, self.gram, self.cost) for run in runs]
+        own_weights = np.concatenate([plane.own for plane in planes])
+        impostor_weights = np.array([plane.impostors for plane in planes])
+        biases = np.array([plane.bias for plane in planes])
+        from_targets = np.add.reduceat(own_weights[:, None] * targets.dots(others), bounds[:-1])
+        decisions = from_targets + impostor_weights @ others.across.T + biases[:, None]
+        on_cohort = np.array([plane.on_impostors[self.scorer.in_cohort] for plane in planes])
+        return decisions, moments(on_cohort, self.scorer.top_share)[:, None]
+
+    def _cohort_planes(self) -> Array:
+        """An SVM of each cohort speaker against the others, (speakers, impostors + 1): its weights, then its bias.
+
+        For ZT-norm each is scaled and shifted so that it gives Z-normalised scores.
+        """
+        speakers, in_cohort = self.scorer.speakers, self.scorer.in_cohort
+        cohort = np.unique(speakers[in_cohort])
+        planes, on_others = np.empty((len(cohort), len(speakers) + 1)), np.empty((len(cohort), len(speakers)))
+        for row, speaker in enumerate(cohort):
+            own = np.flatnonzero(speakers == speaker)[:_COHORT_ENROLMENTS]
+            across, others = self.gram[own], speakers != speaker
+            plane = train_svm(across[:, own], across, self.gram, self.cost, others)
+            planes[row, :-1], planes[row, -1] = plane.impostors, plane.bias
+            planes[row, own] = plane.own
+            on_others[row] = np.where(others, plane.on_impostors, np.nan)
+        if self.scorer.normalisation == "zt":
+            mean, deviation = moments(on_others[:, in_cohort]).T
+            planes[:, -1] -= mean
+            planes /= deviation[:, None]
+        return planes
 
     def cohort_moments(self, tests: _Points) -> Array:
-        """Of each test against SVMs of the cohort's speakers."""
-        speakers, cohort, rows = self.scorer.speakers, self.scorer.in_cohort, []
-        for speaker in np.unique(speakers[cohort]):
-            own, rest = np.flatnonzero(speakers == speaker)[:_COHORT_ENROLMENTS], speakers != speaker
-            across, others = self.gram[own][:, rest], self.gram[rest][:, rest]
-            plane = train_svm(self.gram[own][:, own], across, others, self.cost)
-            scores = plane(tests.across[:, own], tests.across[:, rest])
-            if self.scorer.normalisation == "zt":
-                scores = standardised(scores, moments(plane(across.T, others)[None, cohort[rest]]))
-            rows.append(scores)
-        return moments(np.array(rows).T, self.scorer.top_share)
+        """Of each test's scores against the SVMs of the cohort's speakers, (tests, 2)."""
+        planes = self.scorer.remembered("cohort", self.words, self._cohort_planes)
+        return moments(tests.across @ planes[:, :-1].T + planes[:, -1], self.scorer.top_share)
+
+    def reverse_scores(self, enrolled: _Points, counts: Array, tests: _Points) -> Array:
+        """Section 3.3: each test has an SVM too, whose Z-normalised scores of an enrolment are averaged."""
+        scores, of_tests = self.decisions(tests, np.ones(len(tests.vectors), int), enrolled)
+        totals = np.add.reduceat(standardised(scores, of_tests), offsets(counts)[:-1], axis=1)
+        return np.asarray((totals / counts).T)
 
     def scores(self, enrolled: _Points, counts: Array, tests: _Points) -> Array:
-        """(models, tests), where each model has `counts` consecutive vectors of `enrolled`."""
-        kind, bounds = self.scorer.normalisation, offsets(counts)
-        found = [self.decisions(enrolled[start:end], tests) for start, end in zip(bounds, bounds[1:])]
-        scores, of_models = np.array([row for row, _ in found]), np.array([z for _, z in found])[:, None]
-        if kind == "svm_s":  # Section 3.3: the test has an SVM too, which scores the enrolment
-            reverse = np.array(
-                [standardised(*self.decisions(tests[t : t + 1], enrolled)) for t in range(scores.shape[1])]
-            )
-            return (
-                np.asarray(standardised(scores, of_models) + (np.add.reduceat(reverse, bounds[:-1], 1) / counts).T) / 2
-            )
-        return normalised(kind, scores, of_models, of_models if kind in ("none", "z") else self.cohort_moments(tests))
+        """Normalised scores, (models, tests), where each model has `counts` consecutive vectors of `enrolled`."""
+        kind = self.scorer.normalisation
+        scores, of_models = self.decisions(enrolled, counts, tests)
+        if kind == "svm_s":
+            return np.asarray((standardised(scores, of_models) + self.reverse_scores(enrolled, counts, tests)) / 2)
+        of_tests = of_models if kind in ("none", "z") else self.cohort_moments(tests)  # those two ignore it
+        return normalised(kind, scores, of_models, of_tests)
 
 
 @stored("svm_scorer")
@@ -151,44 +199,56 @@ class SvmScorer:
     impostors: Array
     """Background passphrases, (count, words, dim)."""
     speakers: Array
+    """(count): the speaker of each."""
     in_cohort: Array
+    """(count): whether each serves in normalisation."""
     nap: int
     cost: float
     normalisation: str = "none"
     top_share: float = 1.0
 
     @cached_property
-    def grams(self) -> Array:
-        return _grams(self.impostors, self.impostors)
+    def word_grams(self) -> Array:
+        """The impostors' dot products word by word, (words, count, count)."""
+        return _word_grams(self.impostors, self.impostors)
+
+    @cached_property
+    def _memory(self) -> dict[tuple[str, WordSet], Array]:
+        return {}
+
+    def remembered(self, name: str, words: WordSet, compute: Callable[[], Array]) -> Array:
+        """What depends on the words alone is kept for later tests, while there is room."""
+        if (name, words) in self._memory:
+            return self._memory[name, words]
+        value = compute()
+        if sum(kept.nbytes for kept in list(self._memory.values())) < _REMEMBERED_BYTES:
+            self._memory[name, words] = value
+        return value
+
+    def _phrases(self, vectors: Array) -> _Phrases:
+        return _Phrases(vectors, _word_grams(vectors, self.impostors))
 
     def enrol(self, enrolments: Sequence[Takes]) -> list[Model]:
-        return [dict(zip(("vectors", "known"), passphrases(takes, self.impostors.shape[1]))) for takes in enrolments]
+        """A model is its passphrases and the words that it knows. Its SVM waits for a test, which picks the words."""
+        dealt = (passphrases(takes, self.impostors.shape[1]) for takes in enrolments)
+        return [{"vectors": vectors, "known": known} for vectors, known in dealt]
 
     def score(self, models: Sequence[Model], tests: Takes) -> Array:
-        place = tests.cuts.ordinals()
-        vectors = np.zeros((place.max() + 1, *self.impostors.shape[1:]), np.float32)
-        said = np.zeros(vectors.shape[:2], np.float32)
-        np.add.at(vectors, (place, tests.cuts.word), tests.values)
-        np.add.at(said, (place, tests.cuts.word), 1)
-        vectors /= np.maximum(said, 1)[:, :, None]  # a repeated word is the mean of its takes
-        enrolled = np.concatenate([model["vectors"] for model in models])
+        """(models, takes): each take has its utterance's score, on the words that it and the model share, or NaN."""
+        test_vectors, said = _test_phrases(tests, self.impostors.shape[1])
+        tested = self._phrases(test_vectors)
+        enrolled = self._phrases(np.concatenate([model["vectors"] for model in models]))
         counts = np.array([len(model["vectors"]) for model in models])
+        firsts = offsets(counts)[:-1]
         known = np.array([model["known"] for model in models])
-        pairs: dict[tuple[int, ...], list[tuple[int, int]]] = defaultdict(list)
-        for test, prompted in enumerate(said > 0):
-            shared, which = np.unique(known & prompted, axis=0, return_inverse=True)
-            for row, members in groups(which.ravel()):
-                pairs[tuple(np.flatnonzero(shared[row]))] += [(model, test) for model in members]
-        enrolled_grams, test_grams = _grams(enrolled, self.impostors), _grams(vectors, self.impostors)
-        scores = np.full((len(models), len(vectors)), np.nan, np.float32)
-        for words in filter(None, pairs):
-            system, (of_model, of_test) = _MiniSystem(self, list(words)), np.array(pairs[words]).T
-            (chosen, rows), (tried, columns) = (np.unique(part, return_inverse=True) for part in (of_model, of_test))
-            own = np.repeat(np.isin(np.arange(len(models)), chosen), counts)
-            found = system.scores(
-                system.points(enrolled[own], enrolled_grams[:, own]),
-                counts[chosen],
-                system.points(vectors[tried], test_grams[:, tried]),
-            )
-            scores[of_model, of_test] = found[rows, columns]
-        return scores[:, place]
+        scores = np.full((len(models), len(said)), np.nan, np.float32)
+        for words, blocks in _by_shared_words(known, said).items():
+            rows = np.unique(np.concatenate([own_models for own_models, _ in blocks]))
+            columns = np.unique(np.concatenate([own_tests for _, own_tests in blocks]))
+            system = _MiniSystem(self, words)
+            targets = system.points(enrolled, ranges(firsts[rows], counts[rows]))
+            found = system.scores(targets, counts[rows], system.points(tested, columns))
+            for own_models, own_tests in blocks:
+                within = np.ix_(np.searchsorted(rows, own_models), np.searchsorted(columns, own_tests))
+                scores[np.ix_(own_models, own_tests)] = found[within]
+        return scores[:, tests.cuts.ordinals()]
