@@ -1,3 +1,4 @@
+import filecmp
 import json
 import shutil
 import stat
@@ -11,6 +12,7 @@ from praatio import textgrid
 
 from spkphon.arrays import seeded
 from spkphon.errors import SpkphonError
+from spkphon.formats.wav_scp import read_recordings
 from spkphon.verifier import Verifier, Voiceprint
 
 
@@ -22,9 +24,9 @@ class Trial:
         (model, test), self.llr = max(
             ((k, v) for k, v in found.items() if k[0][:4] == k[1][:4]), key=lambda item: item[1]
         )
-        paths, texts = (
-            {k: " ".join(v) for k, v in table(folder / "data/eval" / name).items()} for name in ("wav.scp", "text")
-        )
+        texts = {name: " ".join(words) for name, words in table(folder / "data/eval/text").items()}
+        recordings = read_recordings(folder / "data/eval/wav.scp", None, False, folder)
+        paths = {name: recording.path for name, recording in recordings.items()}
         self.enrolment = [(paths[name], texts[name]) for name in table(folder / "data/eval/enroll")[model]]
         self.audio, self.prompt, self.gender = paths[test], texts[test], model[0]
         impostor = min((key for key in found if key[0] == model), key=found.get)[1]
@@ -69,6 +71,10 @@ def test_the_commands_with_a_moved_model(finished, trial, tmp_path):
         "missing"
     ]
     assert missing == sorted(set("0123456789") - set(trial.prompt))
+    prompt = spkphon("prompt", model, voiceprint, "--length", 8).stdout.split()
+    assert len(prompt) == 8 and set(prompt) == set(trial.prompt.split())
+    added = spkphon("enroll", model, voiceprint, *trial.enrolment[0], "--add")
+    assert "Every digit is enrolled" in added.stdout and "synthetic speech" in added.stderr
     assert {path.name for path in tmp_path.iterdir()} == {"moved", "me.voiceprint"}
 
 
@@ -77,6 +83,23 @@ def test_align_writes_ctm_and_textgrid(finished, trial, tmp_path):
     assert len(ctm.splitlines()) == 5 and ctm in (finished / "ali/eval.ctm").read_text()
     tier = textgrid.openTextgrid(str(tmp_path / "a.TextGrid"), False).getTier("digits")
     assert [entry.label for entry in tier.entries] == trial.prompt.split()
+
+
+def test_no_command_writes_over_its_input_or_a_users_file(finished, trial, tmp_path):
+    audio, notes = shutil.copy(trial.audio, tmp_path / "take.sph"), tmp_path / "notes"
+    notes.write_text("mine")
+    align = "align", finished / "model", audio, trial.prompt
+    assert "not a file that spkphon wrote" in spkphon(*align, "--ctm", notes, status=2).said
+    for command in (*align, "--ctm", audio), ("enroll", finished / "model", audio, audio, trial.prompt):
+        assert "both read and written" in spkphon(*command, "--force", status=2).said
+    assert notes.read_text() == "mine" and filecmp.cmp(audio, trial.audio, shallow=False)
+
+
+def test_score_gives_stage_8s_scores_in_its_order(finished):
+    lines = [line.split() for line in spkphon("score", finished / "model", finished / "data/eval").stdout.splitlines()]
+    expected = scores(finished)
+    assert [(model, test) for model, test, _ in lines] == list(expected)
+    assert [float(score) for _, _, score in lines] == pytest.approx(list(expected.values()), abs=1e-3)
 
 
 def test_the_right_voice_with_the_wrong_digits_is_rejected(trial):

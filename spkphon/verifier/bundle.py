@@ -21,6 +21,7 @@ from spkphon.files import write_json
 from spkphon.formats import storage
 from spkphon.formats.audio import Recording
 from spkphon.formats.text import read_json
+from spkphon.hashing import digest
 from spkphon.sharding import Mapper, split
 from spkphon.speaker.extractors import Extractor
 from spkphon.tags import stored
@@ -147,7 +148,7 @@ def kept_model(folder: Path, name: str) -> Path | None:
 
 def model_id(vocabulary: list[str], aligner: Aligner, parts: list[Part]) -> str:
     """A digest of all that goes into a voiceprint. Calibration and thresholds may change under it."""
-    return storage.identity([vocabulary, aligner, parts])
+    return digest(vocabulary, *map(storage.identity, [aligner, *parts]))
 
 
 def held_out_impostors(llrs: Array, target: Array) -> Array:
