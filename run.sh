@@ -10,67 +10,76 @@
 #   --nj N            local cores to use (default: all)
 #   --cmd WHERE       local, slurm, sge, pbs, or the address of a Dask scheduler
 #   --set KEY=VALUE   change a setting, as in --set ubm.components=512; may be repeated
+#   --force           replace files that spkphon did not write, or that were changed since
 set -euo pipefail
 recipe=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+steps=$recipe/steps
 
-for argument in "$@"; do
-  if [[ $argument == -h || $argument == --help ]]; then
-    sed -n '2,/^set /s/^# \{0,1\}//p' "${BASH_SOURCE[0]}"
-    exit 0
-  fi
-done
+# Sets $stage, $stop_stage, the options "${experiment[@]}" and the results folder $exp. `warm` runs a step in a
+# Python that stays loaded, and is only for speed. Each step here makes its outputs for all the config's systems;
+# local/run_by_hand.sh shows the same steps on explicit paths. Your own lines may go between any two.
+# shellcheck source=utils/start_run.sh
+source "$recipe/utils/start_run.sh"
 
-# shellcheck source=/dev/null
-[[ -n ${SPKPHON_PYTHON:-} || ! -f $recipe/path.sh ]] || source "$recipe/path.sh"
-if [[ -z ${SPKPHON_PYTHON:-} ]]; then
-  bash "$recipe/utils/setup.sh"
-  SPKPHON_PYTHON=$recipe/.venv/bin/python
+if ((stage <= 0 && stop_stage >= 0)); then
+  # The corpus -> $exp/data/{bkg,dev,eval}, with enroll and trials (Yao et al., Section 4.1).
+  warm "$steps/prepare_data.py" "${experiment[@]}"
 fi
 
-steps=()
-stage() { steps+=(--step "$1" "$recipe/$2"); }
-
-# Check the corpus and write Kaldi data directories (Yao et al., Section 4.1).
-stage 0 steps/prepare_data.py
-
-# PLP or MFCC with deltas, normalised over each whole utterance (Sections 3.1 and 4.2).
-stage 1 steps/make_features.py
-
-# HMMs from a flat start: monophones, tied triphones, LDA+MLLT (Section 4.2).
-stage 2 steps/train_aligner.py
-
-# Cut utterances into digits, with a confidence for each (Sections 3.1 and 3.4).
-stage 3 steps/align.py
-
-# Universal background models, on speech alone (Section 3.2).
-stage 4 steps/train_ubm.py
-
-# The phonetically-constrained T-matrix (Eq. 9), and other extractors.
-stage 5 steps/train_extractor.py
-
-# One vector for each digit (Eq. 1).
-stage 6 steps/extract_vectors.py
-
-# LDA and PLDA on speaker-digit classes (Eqs. 3-6), and the SVMs' impostors.
-stage 7 steps/train_backend.py
-
-# Digit scores, s-norm (Eq. 7), fusion by confidence (Eq. 10), and calibration.
-stage 8 steps/score.py
-
-# EER, minDCF, the papers' tables and DET plots (Section 4.3).
-stage 9 steps/report.py
-
-# Shards already fill the cores, and one BLAS thread each makes results the same for any --nj.
-export OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1 PYTHONUTF8=1
-export SPKPHON_RECIPE=$recipe
-"$SPKPHON_PYTHON" -P -m spkphon.pipeline.runner "${steps[@]}" "$@" <&0 &
-runner=$!
-trap 'kill -TERM "$runner" 2>/dev/null' INT TERM HUP
-status=0
-wait "$runner" 2>/dev/null || status=$?
-while kill -0 "$runner" 2>/dev/null; do wait "$runner" 2>/dev/null || status=$?; done
-if ((status == 137)); then
-  echo "error: the run was killed, most likely for lack of memory." \
-    "Finished work is kept; run it again, with a smaller --nj if it happens again." >&2
+if ((stage <= 1 && stop_stage >= 1)); then
+  # wav.scp -> feats.scp: PLP or MFCC with deltas (Sections 3.1 and 4.2).
+  warm "$steps/make_features.py" "${experiment[@]}"
 fi
-exit "$status"
+
+if ((stage <= 2 && stop_stage >= 2)); then
+  # feats.scp, text -> $exp/aligner: monophones, tied triphones, LDA+MLLT (Section 4.2).
+  warm "$steps/train_aligner.py" "${experiment[@]}"
+fi
+
+if ((stage <= 3 && stop_stage >= 3)); then
+  # feats.scp, text -> $exp/ali/SET.ctm, with a confidence for each digit (Sections 3.1 and 3.4).
+  warm "$steps/align.py" "${experiment[@]}"
+  # The same by DTW or voice detection, for systems that ask (Novoselov et al., Section 3.1).
+  warm "$steps/segment.py" "${experiment[@]}"
+  # feats.scp, the CTM -> $exp/digits/SET; and distorted copies, for systems that ask.
+  warm "$steps/cut_digits.py" "${experiment[@]}"
+  warm "$steps/augment.py" "${experiment[@]}"
+fi
+
+if ((stage <= 4 && stop_stage >= 4)); then
+  # Digits -> $exp/systems/SYSTEM/ubm/final.dubm (Section 3.2).
+  warm "$steps/train_ubm.py" "${experiment[@]}"
+fi
+
+if ((stage <= 5 && stop_stage >= 5)); then
+  # Digits, the UBM -> $exp/systems/SYSTEM/extractor: the phonetically-constrained T-matrix (Eq. 9).
+  warm "$steps/train_extractor.py" "${experiment[@]}"
+fi
+
+if ((stage <= 6 && stop_stage >= 6)); then
+  # Digits, the extractor -> $exp/systems/SYSTEM/vectors/SET/ivector.scp (Eq. 1); or the vectors that you bring.
+  warm "$steps/extract_vectors.py" "${experiment[@]}"
+  warm "$steps/import_vectors.py" "${experiment[@]}"
+fi
+
+if ((stage <= 7 && stop_stage >= 7)); then
+  # ivector.scp, utt2spk, text -> $exp/systems/SYSTEM/backend/plda, on speaker-digit classes (Eqs. 3-6).
+  warm "$steps/train_backend.py" "${experiment[@]}"
+fi
+
+if ((stage <= 8 && stop_stage >= 8)); then
+  # Vectors, enroll, trials -> $exp/scores: s-norm (Eq. 7), fusion by confidence (Eq. 10), then calibration.
+  warm "$steps/make_cohort.py" "${experiment[@]}"
+  warm "$steps/score.py" "${experiment[@]}"
+  warm "$steps/calibrate.py" "${experiment[@]}"
+  # The primary system -> $exp/model, for the verifier.
+  warm "$steps/check_prompts.py" "${experiment[@]}"
+  warm "$steps/make_model.py" "${experiment[@]}"
+fi
+
+if ((stage <= 9 && stop_stage >= 9)); then
+  # Scores, trials -> $exp/report: EER, minDCF, the papers' tables and DET plots (Section 4.3).
+  warm "$steps/report.py" "${experiment[@]}"
+fi
+
+echo "Results: $exp"

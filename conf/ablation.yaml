@@ -1,4 +1,4 @@
-# What each part of `best` is worth. Run it with utils/cross_validate.py; see docs/best.md.
+# What each part of `best` is worth. Run it with --set corpus.folds=3; see docs/best.md.
 extends: best.yaml
 
 systems:

@@ -3,6 +3,7 @@
 # Every other setting is the paper's; docs/configuration.md lists them.
 extractor: {method: fast}
 backend: {shrinkage: 8}
+normalisation: {skip_own_speaker: true}
 
 systems:
   paper: {title: "Spk-phon./phon. + PLDA, cm"}

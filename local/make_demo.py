@@ -1,26 +1,26 @@
+#!/usr/bin/env python3
 """Write synthetic speech in RSR2015's layout, at any size up to the corpus's own."""
 
-import argparse
-import sys
 from pathlib import Path
+from typing import Annotated
 
-from spkphon.config.load import load_config
 from spkphon.corpora.demo import write_demo
-from spkphon.errors import exit_code, fault
-from spkphon.pipeline.workers import available_cores, local_workers
+from spkphon.corpora.options import Demo
+from spkphon.pipeline.command import main
+from spkphon.pipeline.step import Setting, step
+from spkphon.work import Work
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="a new folder")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="corpus.demo.* or corpus.seed")
-    options = parser.parse_args()
-    corpus = load_config("conf/demo.yaml", options.set).corpus
-    if options.folder.exists():
-        raise fault(options.folder, "already exists", "Name a new folder")
-    with local_workers(available_cores()) as workers:
-        write_demo(options.folder, corpus.demo.speakers, corpus.demo.tests_per_session, corpus.seed, workers)
+@step(stage=0)
+def make_demo(
+    out: Path,
+    *,
+    demo: Annotated[Demo, Setting("corpus.demo")],
+    seed: Annotated[int, Setting("corpus.seed")],
+    work: Work,
+) -> None:
+    write_demo(out, demo.speakers, demo.tests_per_session, seed, work.workers)
 
 
 if __name__ == "__main__":
-    sys.exit(exit_code(main))
+    main(make_demo)

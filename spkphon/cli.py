@@ -57,7 +57,7 @@ def _eval(options: argparse.Namespace) -> None:
 def _compare(options: argparse.Namespace) -> None:
     from spkphon.report.compare import compare
 
-    print(compare(options.experiments, options.all_systems, options.out))
+    print(compare(options.experiments, options.all_systems, options.out, options.force))
     print(f"\nDET plot and pages: {options.out}")
 
 
@@ -85,6 +85,7 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("experiments", nargs="+", metavar="EXP[:SYSTEM]")
     compare.add_argument("--all-systems", action="store_true", help="not only each experiment's primary system")
     compare.add_argument("--out", type=Path, default=Path("exp/comparison"), help="folder for the plot and pages")
+    compare.add_argument("--force", action="store_true", help="replace files there that spkphon did not write")
     add_verifier_commands(commands)
     return parser
 

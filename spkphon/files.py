@@ -9,8 +9,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from spkphon.hashing import digest
-
 
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
@@ -49,16 +47,3 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
 
 def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
-
-
-def signature(paths: Iterable[Path | str]) -> str:
-    """Changes when any of these files or folders appears, goes or is written to."""
-
-    def state(path: Path | str) -> tuple[int, int, int] | None:
-        try:
-            status = os.stat(path)  # noqa: PTH116
-        except OSError:
-            return None
-        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-    return digest([state(path) for path in paths])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spkphon.errors import fault
 
-_PARTS = ("conf", "steps", "local")
+_PARTS = ("conf", "steps", "local", "utils")
 
 
 def recipe_folder() -> Path:
@@ -23,7 +23,10 @@ def copy_recipe(folder: Path) -> None:
         raise fault(folder, "is not empty", "Name a new folder")
     for part in _PARTS:
         shutil.copytree(recipe_folder() / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
-    Path(shutil.copy(recipe_folder() / "run.sh", folder)).chmod(0o755)
+    shutil.copy(recipe_folder() / "run.sh", folder)
+    for script in folder.rglob("*.*"):
+        if script.read_bytes().startswith(b"#!"):
+            script.chmod(0o755)
     python = shlex.quote(sys.executable)
     (folder / "path.sh").write_text(
         f"# A Python that has spkphon installed.\nSPKPHON_PYTHON={python}\n", encoding="utf-8"

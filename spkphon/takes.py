@@ -1,17 +1,13 @@
 """Takes: the spoken digits of some utterances, as frames or as one vector each."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Protocol
 
-import kaldiio
 import numpy as np
 
-from spkphon.arrays import Array, groups, offsets, ranges
-from spkphon.errors import fault
-from spkphon.sharding import shard_count
+from spkphon.arrays import Array, offsets, ranges
 from spkphon.tags import stored
 
 
@@ -36,6 +32,11 @@ class Cuts:
     def joined(parts: Iterable["Cuts"]) -> "Cuts":
         empty = np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0), np.zeros(0), np.zeros(0)
         return Cuts(*map(np.concatenate, zip(empty, *(vars(part).values() for part in parts))))
+
+    @staticmethod
+    def numbered(by_utterance: Iterable["Cuts | None"]) -> "Cuts":
+        """From the cuts of utterances 0, 1 and so on, each of which calls its own utterance 0."""
+        return Cuts.joined(replace(own, utterance=own.utterance + row) for row, own in enumerate(by_utterance) if own)
 
     def frames(self, shift: float, available: Array | int) -> tuple[Array, Array]:
         """The first frame of each segment, and how many it has: at least one."""
@@ -110,6 +111,7 @@ class Takes:
 
     @staticmethod
     def joined(parts: list["Takes"]) -> "Takes":
+        parts = [part for part in parts if len(part)] or parts[:1]  # one with no takes may not know its width
         values, lengths = (np.concatenate([getattr(p, name) for p in parts]) for name in ("values", "lengths"))
         return Takes(values, lengths, Cuts.joined(part.cuts for part in parts))
 
@@ -128,84 +130,3 @@ class LazyTakes(Protocol):
     def __call__(self) -> Takes: ...
 
     def of(self, utterances: Array) -> "LazyTakes": ...
-
-
-@stored("archived_takes")
-@dataclass
-class ArchivedTakes:
-    """Takes that stay in Kaldi archives until called, and so are cheap to hand to a worker."""
-
-    folder: str
-    dimension: int
-    archive: Array
-    position: Array
-    """Where in its archive each take's first value lies, in bytes."""
-    lengths: Array
-    cuts: Cuts
-
-    def __len__(self) -> int:
-        return len(self.lengths)
-
-    def __getitem__(self, chosen: Array) -> "ArchivedTakes":
-        columns = self.archive[chosen], self.position[chosen], self.lengths[chosen], self.cuts[chosen]
-        return ArchivedTakes(self.folder, self.dimension, *columns)
-
-    def __call__(self) -> Takes:
-        bounds = offsets(self.lengths)
-        values = np.empty((bounds[-1], self.dimension), np.float32)
-        for number, members in groups(self.archive):
-            path = archive_path(Path(self.folder), number)
-            with path.open("rb", buffering=0) as file:
-                for take in members.tolist():
-                    file.seek(self.position[take])
-                    rows = values[bounds[take] : bounds[take + 1]]
-                    if file.readinto(rows.data) != rows.nbytes:
-                        raise fault(path, "is truncated", "Delete its folder and run again")
-        return Takes(values, self.lengths, self.cuts)
-
-    def of(self, utterances: Array) -> "ArchivedTakes":
-        return self[ranges(*self.cuts.spans(np.unique(utterances)))]
-
-    def cut(self, cuts: Cuts, shift: float) -> "ArchivedTakes":
-        """The frames of segments, where this holds every utterance whole, in order."""
-        whole = self[cuts.utterance]
-        first, lengths = cuts.frames(shift, whole.lengths)
-        return replace(whole, position=whole.position + 4 * self.dimension * first, lengths=lengths, cuts=cuts)
-
-    def shards(self, rows: int) -> list["ArchivedTakes"]:
-        """Shards of about this many rows. Utterances are dealt in turn, so each shard is a fair sample."""
-        return [self[members] for _, members in groups(self.cuts.ordinals() % shard_count(self.lengths.sum(), rows))]
-
-    def scp_lines(self, keys: Iterable[str], header_bytes: int) -> list[str]:
-        places = zip(keys, self.archive.tolist(), self.position.tolist())
-        paths = {number: str(archive_path(Path(self.folder), number)) for number in set(self.archive.tolist())}
-        return [f"{key} {paths[number]}:{at - header_bytes}" for key, number, at in places]
-
-
-MATRIX_HEADER_BYTES, VECTOR_HEADER_BYTES = 15, 10
-
-
-def archive_path(folder: Path, number: int) -> Path:
-    return folder / f"data.{number}.ark"
-
-
-def write_archive(folder: Path, number: int, entries: Iterable[tuple[str, Array]]) -> tuple[Array, Array]:
-    """Write float32 matrices or vectors; returns where each one's values start, and its number of rows."""
-    positions, lengths = [], []
-    with archive_path(folder, number).open("wb") as file:
-        for key, values in entries:
-            kaldiio.save_ark(file, {key: values})
-            positions.append(file.tell() - values.nbytes)
-            lengths.append(len(values) if values.ndim == 2 else 1)
-    return np.array(positions, np.int64), np.array(lengths, np.int64)
-
-
-def archived(folder: Path, dimension: int, written: list[tuple[Array, Array]], cuts: Cuts) -> ArchivedTakes:
-    """From what write_archive returned for archives 0, 1, ..., whose takes are `cuts` in order."""
-    numbers = np.repeat(np.arange(len(written)), [len(lengths) for _, lengths in written])
-    positions, lengths = map(np.concatenate, zip(*written))
-    return ArchivedTakes(str(folder), dimension, numbers, positions, lengths, cuts)
-
-
-def segment_keys(cuts: Cuts, ids: Sequence[str] | Array) -> list[str]:
-    return [f"{ids[row]}-{place:02d}" for row, place in zip(cuts.utterance.tolist(), cuts.places().tolist())]

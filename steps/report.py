@@ -1,7 +1,76 @@
-"""Write the report."""
+#!/usr/bin/env python3
+"""Write error rates, the papers' tables and DET plots (Yao et al., Section 4.3).
 
-from spkphon.pipeline.experiment import Experiment
+OUT gets results.md, results.csv, index.html and tables.tex. Each folder of SCORES is a system of that name.
+"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+
+from spkphon.config.schema import Config
+from spkphon.folders.corpus_dirs import DESCRIPTION, Description, read_index
+from spkphon.folders.data_dirs import ALL_LISTS, PROTOCOL
+from spkphon.folders.given import Folder, Reads
+from spkphon.folders.trial_lists import scores_of
+from spkphon.formats.ctm import read_ctm
+from spkphon.formats.text import read_text
+from spkphon.pipeline.command import main
+from spkphon.pipeline.step import Setting, step
+from spkphon.takes import Cuts
+from spkphon.work import Work
 
 
-def run(experiment: Experiment) -> None:
-    experiment.make("report")
+@step(stage=9)
+def report(
+    corpus: Annotated[
+        Folder, Reads("from prepare_data.py", DESCRIPTION, *(f"*/{n}" for n in (*ALL_LISTS, *PROTOCOL, "sample_rate")))
+    ],
+    scores: Annotated[list[Folder], Reads("from calibrate.py", "*.scores")],
+    out: Path,
+    *,
+    ali: Annotated[
+        Folder | None, Reads("from align.py, to show the least sure alignments", "*.ctm", "suspects.txt")
+    ] = None,
+    config: Annotated[Config, Setting("", without=("cluster",))],
+    facts: dict[str, list[dict[str, Any]]] | None = None,
+    work: Work,
+) -> None:
+    from spkphon.report.contents import write_report  # Matplotlib is slow to load, and no other step needs it
+
+    index, utterances = read_index(corpus, config.corpus.allow_commands, work.shelf.folder)
+    described = Description.read(corpus)
+    by_system = {
+        folder.name: {
+            name: scores_of(trials, index.ids, [path])
+            for name, trials in index.trials.items()
+            if (path := folder.get(f"{name}.scores"))
+        }
+        for folder in scores
+    }
+    if list(by_system) != list(config.systems):  # run by hand: all that is known of each system is the config
+        primary = config.systems[config.primary]
+        systems = {name: config.systems.get(name) or primary.model_copy(update={"title": None}) for name in by_system}
+        config = config.model_copy(update={"systems": systems, "primary": scores[0].name})
+
+    ctms = [path for name in index.set_names if ali and (path := ali.get(f"{name}.ctm"))]
+    suspects = ali and ali.get("suspects.txt")
+    work.facts["summary"] = write_report(
+        out,
+        config=config,
+        index=index,
+        name=described.name,
+        warnings=described.warnings,
+        folded=np.unique(index.sets[utterances.folds > 0]).tolist(),
+        scores=by_system,
+        cuts=Cuts.joined(read_ctm(path, index.ids, index.vocabulary) for path in ctms),
+        suspects=read_text(suspects).splitlines() if suspects else [],
+        facts=facts or {},
+        times=work.times,
+        mapper=work.workers.here,
+    )
+
+
+if __name__ == "__main__":
+    main(report)

@@ -39,3 +39,10 @@ def finished(demo, tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished") / "an expériment"
     run("--config", TINY, "--corpus", demo, "--exp", folder)
     return folder
+
+
+@pytest.fixture
+def again(finished, demo, tmp_path):
+    """A copy of the finished experiment, and the options that run it."""
+    folder = shutil.copytree(finished, tmp_path / "exp")
+    return folder, ["--config", TINY, "--corpus", demo, "--exp", folder]

@@ -1,11 +1,14 @@
 import csv
 import os
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 
+from spkphon.formats.wav_scp import audio_files
 from spkphon.takes import Cuts, Takes
 
 REPO = Path(__file__).parents[1]
@@ -29,12 +32,37 @@ def spkphon(*arguments, status=0, **options):
     return _call([Path(sys.executable).with_name("spkphon"), *arguments], status, **options)
 
 
+def script(name, *arguments, status=0, **options):
+    """A command of the recipe, with .venv/bin on the PATH."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return _call([REPO / name, *arguments], status, **({"env": ENVIRONMENT | {"PATH": path}} | options))
+
+
+def made(done):
+    """The places that a run made afresh."""
+    return re.findall(r"^  making (.*)$", done.stdout, re.MULTILINE)
+
+
+def rewrite(path, change):
+    path.write_text("".join(f"{line}\n" for line in change(path.read_text().splitlines())))
+
+
+def corpus_of(experiment, folder, *ignored):
+    """A copy of an experiment's data directories, to serve as a corpus."""
+    return shutil.copytree(experiment / "data", folder, ignore=shutil.ignore_patterns("feats.scp", *ignored))
+
+
 def sets(*assignments):
     return [part for assignment in assignments for part in ("--set", assignment)]
 
 
 def table(path):
     return {key: rest for key, *rest in map(str.split, Path(path).read_text().splitlines())}
+
+
+def audio_paths(data):
+    """By utterance, whether wav.scp names each file or a pipe from it."""
+    return {key: str(path) for key, (path,) in audio_files(data / "wav.scp").items()}
 
 
 def scores(folder, system="paper", name="eval"):

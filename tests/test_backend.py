@@ -5,20 +5,27 @@ from scipy.linalg import subspace_angles
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal, norm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.svm import SVC
 
 from spkphon.arrays import seeded, unit_length
 from spkphon.backend.calibration import FLOOR, train_calibration
-from spkphon.backend.cosine import Cosine, train_lda
+from spkphon.backend.cosine import Cosine
 from spkphon.backend.frames import FrameScorer
+from spkphon.backend.lda import LdaKind
 from spkphon.backend.normalise import NormalisedScorer
-from spkphon.backend.plda import fit_covariances, train_plda
+from spkphon.backend.plda import PldaKind, fit_covariances
 from spkphon.backend.scatter import Scatter
 from spkphon.backend.scorer import fused
-from spkphon.backend.svm_scorer import SvmScorer
 from spkphon.backend.vectors import VectorScorer
 from spkphon.gmm.bank import Gmm
 from spkphon.speaker.background import Background
+
+
+def train_lda(vectors, labels, size, shrinkage):
+    return LdaKind(lda_dim=size, shrinkage=shrinkage).fit(vectors, labels)
+
+
+def train_plda(vectors, labels, size, shrinkage):
+    return PldaKind(plda_rank=size, shrinkage=shrinkage).fit(vectors, labels)
 
 
 def classes(seed, count=300, size=5):
@@ -107,37 +114,6 @@ def test_normalisation_of_the_fused_score(kind):
     scorer.cohort_models = scorer.with_moments(cohort)
     ours = fused(scorer.score(scorer.enrol(enrolments), tests), tests.cuts, "confidence")
     np.testing.assert_allclose(ours, {"z": z, "t": t, "zt": zt}.get(kind, z + t), atol=1e-4)
-
-
-@pytest.mark.parametrize("kind", ["none", "zt", "svm_s"])
-def test_svm_scores_equal_scikit_learn_on_explicit_supervectors(kind):
-    rng, speakers = seeded(0), np.arange(40) // 4
-    impostors = (rng.normal(size=(10, 4, 6))[speakers] + rng.normal(size=(40, 4, 6))).astype(np.float32)
-    enrolled, said = rng.normal(size=(3, 3, 6)), rng.normal(size=(4, 6))
-    scorer = SvmScorer(impostors, speakers, np.ones(40, bool), 3, 10, kind)
-    # The test says 2, 0, 2 and 3, and the model lacks 3: so the set is {0, 2}.
-    models = scorer.enrol([takes(enrolled.reshape(9, 6), [0, 1, 2] * 3, np.arange(9) // 3)])
-    ours = scorer.score(models, takes(said, [2, 0, 2, 3], [0] * 4))[0, 0]
-
-    background = impostors[:, [0, 2]].reshape(40, -1).astype(float)
-    nuisance = np.linalg.svd(background - background.reshape(10, 4, -1).mean(1)[speakers])[2][:3]
-    nap = np.eye(12) - nuisance.T @ nuisance
-    background, own = background @ nap, enrolled[:, [0, 2]].reshape(3, -1) @ nap
-    test = np.concatenate([said[1], (said[0] + said[2]) / 2])[None] @ nap
-
-    def decide(positives, others, negatives=background):
-        svm = SVC(C=10 / background.var(0).sum(), kernel="linear", tol=1e-6)
-        svm.fit(np.vstack([positives, negatives]), [1] * len(positives) + [0] * len(negatives))
-        scores, cohort = svm.decision_function(others), svm.decision_function(negatives)
-        return scores if kind == "none" else (scores - cohort.mean()) / cohort.std()
-
-    expected = decide(own, test)[0]
-    if kind == "zt":
-        cohort = [decide(background[speakers == s][:3], test, background[speakers != s]) for s in range(10)]
-        expected = (expected - np.mean(cohort)) / np.std(cohort)
-    elif kind == "svm_s":
-        expected = (expected + decide(test, own).mean()) / 2
-    assert ours == pytest.approx(expected, abs=2e-3)
 
 
 def test_gmm_ubm_is_the_mean_frame_likelihood_ratio():

@@ -3,7 +3,8 @@ from helpers import REPO
 
 from spkphon.config.load import load_config
 from spkphon.config.reference import reference
-from spkphon.config.schema import Aligner, System
+from spkphon.config.schema import System
+from spkphon.config.sections import AlignerSettings
 from spkphon.errors import SpkphonError
 from spkphon.hashing import digest
 
@@ -18,7 +19,7 @@ def test_every_shipped_config_loads(path):
 
 def test_rsr2015_is_the_paper_to_the_letter():
     paper = load_config("conf/rsr2015.yaml").systems["paper"]
-    assert paper == System(title=paper.title, aligner=Aligner(lexicon="english"))
+    assert paper == System(title=paper.title, aligner=AlignerSettings(lexicon="english"))
     assert (paper.ubm.components, paper.extractor.rank, paper.extractor.method) == (256, 400, "exact")
     assert (paper.backend.shrinkage, paper.normalisation.kind, paper.normalisation.per_digit) == (0, "s", False)
 
@@ -45,6 +46,13 @@ def test_layers_override_in_order(tmp_path):
     assert config.corpus.path == str(tmp_path / "here") and config.corpus.clips.words == ["no", "007"]
 
 
+def test_a_kind_ignores_the_keys_of_other_kinds():
+    plain, inheriting = (
+        load_config("conf/custom.yaml", ["backend.kind=cosine", *more]) for more in ([], ["backend.lda_dim=5"])
+    )
+    assert plain == inheriting and "shrinkage" not in plain.systems["paper"].backend.model_dump()
+
+
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))
 
 
@@ -57,6 +65,11 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [
         ("ubm: {components: 99999999}", "less than or equal to 4096"),
         ("ubm: {}\nubm: {}", "x.yaml:3: 'ubm' is given twice"),
         ("ubm:\n\tcomponents: 3", "x.yaml:3: not valid YAML"),
+        ("backend:\n  kind: pdla", "x.yaml:3: .*there is no kind 'pdla'; choose from .*plda"),
+        ("backend: {lda_dims: 3}", "unknown setting 'backend.lda_dims'. The nearest is 'lda_dim'"),
+        ("backend: {plda_rank: many}", "x.yaml:2: backend.plda_rank is 'many'"),
+        ("extractor: {kind: external}", "extractor.scp: Field required"),
+        ("plugins: absent.py", "no such plug-in"),
         ("backend: {kind: gmm}", "goes with extractor.kind frames"),
         ("systems: {a: {like: a}}", "cannot be like"),
         ("systems: {../up: {}}", "should match pattern"),

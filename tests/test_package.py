@@ -3,11 +3,12 @@ import os
 import subprocess
 import sys
 import sysconfig
+from collections import Counter
 
 from helpers import REPO, TINY, scores
 
-LAYERS = ["formats", "corpora", "features", "gmm", "align", "speaker", "backend", "evaluation"]
-ABOVE = ["config", "pipeline", "stages", "report", "verifier"]
+LAYERS = ["formats", "corpora", "features", "gmm", "align", "speaker", "backend", "evaluation", "folders"]
+ABOVE = ["config", "pipeline", "report", "verifier"]
 
 
 def test_imports_point_only_backwards():
@@ -20,9 +21,17 @@ def test_imports_point_only_backwards():
             assert not used & {*LAYERS[place + 1 :], *ABOVE}, path
 
 
+def test_no_two_modules_or_classes_share_a_name():
+    paths = [path for path in (REPO / "spkphon").rglob("*.py") if path.name != "__init__.py"]
+    trees = [ast.parse(path.read_text()) for path in paths]
+    classes = [node.name.lstrip("_") for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)]
+    for names in [path.name for path in paths], classes:
+        assert [name for name, count in Counter(names).items() if count > 1] == []
+
+
 def test_the_wheel_does_the_main_job_outside_the_checkout(finished, demo, tmp_path):
     def call(*command, cwd=tmp_path):
-        environment = {key: value for key, value in os.environ.items() if key != "SPKPHON_PYTHON"}
+        environment = {key: value for key, value in os.environ.items() if key not in ("SPKPHON_PYTHON", "PYTHONPATH")}
         done = subprocess.run(list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
@@ -39,7 +48,7 @@ def test_the_wheel_does_the_main_job_outside_the_checkout(finished, demo, tmp_pa
     call("env/bin/spkphon", "run", "--config", TINY, "--corpus", demo)
     assert scores(tmp_path / "exp/tiny") == scores(finished)
     (tmp_path / "variant.yaml").write_text(f"extends: {TINY}\nbackend: {{kind: cosine}}\n")
-    assert "extractor: 1 up to date" in call("env/bin/spkphon", "run", "--config", "variant.yaml", "--corpus", demo)
+    assert "train_extractor: 0 made" in call("env/bin/spkphon", "run", "--config", "variant.yaml", "--corpus", demo)
     call("env/bin/spkphon", "init", "mine")
     assert "Stage 0" in call(
         "./run.sh", "--config", "conf/rsr2015.yaml", "--corpus", demo, "--stop-stage", 0, cwd=tmp_path / "mine"

@@ -9,18 +9,22 @@ import subprocess
 import kaldiio
 import numpy as np
 import pytest
-from helpers import ENVIRONMENT, REPO, TINY, results, run, scores, sets, spkphon, table
-
-
-def outputs(folder):
-    return {path.name for path in (folder / "store").iterdir() if path.is_dir()}
-
-
-@pytest.fixture
-def again(finished, demo, tmp_path):
-    """A copy of the finished experiment, and the options that run it."""
-    folder = shutil.copytree(finished, tmp_path / "exp")
-    return folder, ["--config", TINY, "--corpus", demo, "--exp", folder]
+import soundfile
+from helpers import (
+    ENVIRONMENT,
+    REPO,
+    TINY,
+    audio_paths,
+    corpus_of,
+    made,
+    results,
+    rewrite,
+    run,
+    scores,
+    sets,
+    spkphon,
+    table,
+)
 
 
 def test_the_fixed_interface(finished):
@@ -48,36 +52,22 @@ def test_boundaries_are_near_the_truth(finished, demo):
     assert np.mean([abs(float(a[2]) - float(b[2])) for a, b in zip(ours, truth)]) < 0.05
 
 
-def test_kaldi_reads_our_archives(finished, kaldi, tmp_path):
-    for program, scp, size in [
-        ("copy-feats", next(finished.glob("store/features-*/feats.scp")), 60),
-        ("copy-feats", finished / "ali/dev.feats.scp", 60),
-        ("copy-vector", next(finished.glob("store/vectors-*/ivector.scp")), 30),
-    ]:
-        subprocess.run([kaldi(program), f"scp:{scp}", f"ark:{tmp_path}/out.ark"], check=True, capture_output=True)
-        copied = dict(kaldiio.load_ark(f"{tmp_path}/out.ark"))
-        assert list(copied) == list(table(scp)) and {value.shape[-1] for value in copied.values()} == {size}
+SCORING = ["systems/paper/cohort", "systems/paper/raw_scores", "scores/paper", "model", "report"]
+VECTORS = [f"systems/paper/vectors/{name}" for name in ("bkg", "dev", "eval")]
 
 
 @pytest.mark.parametrize(
     ("setting", "remade"),
     [
-        ("normalisation.per_digit=true", ""),
-        ("backend.kind=lda", "backend"),
-        ("ubm.components=8", "ubm extractor vectors backend"),
+        ("normalisation.per_digit=true", []),
+        ("backend.kind=lda", ["systems/paper/backend"]),
+        ("training.seed=1", ["systems/paper/ubm", "systems/paper/extractor", *VECTORS, "systems/paper/backend"]),
     ],
 )
 def test_a_changed_setting_reruns_only_what_depends_on_it(again, setting, remade):
     folder, options = again
-    before, earlier = outputs(folder), scores(folder)
-    run(*options, "--set", setting)
-    assert {name.split("-")[0] for name in outputs(folder) - before} == {
-        *remade.split(),
-        "scores",
-        "calibration",
-        "model",
-        "report",
-    }
+    earlier = scores(folder)
+    assert made(run(*options, "--set", setting)) == [*remade, *SCORING]
     variant = folder / "variants" / f"tiny+{setting}"
     assert scores(folder) == earlier != scores(variant)
     said = spkphon("compare", folder, variant, "--out", folder / "both").said
@@ -85,23 +75,73 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(again, setting, remade
 
 
 def test_nothing_is_remade_and_stale_inputs_are_named(again):
-    folder, options = again
-    before = outputs(folder)
-    run(*options, "--stage", 8)
-    assert outputs(folder) == before
+    _, options = again
+    assert made(run(*options, "--stage", 8)) == []
     assert "--stage 4" in run(*options, "--stage", 7, "--set", "ubm.components=4", status=2).said
 
 
-def test_changed_data_withdraws_the_results(finished, tmp_path):
-    corpus = shutil.copytree(finished / "data", tmp_path / "corpus")
+def test_changed_data_marks_the_results_and_retrains_nothing(finished, tmp_path):
+    corpus = corpus_of(finished, tmp_path / "corpus")
     options = ("--config", TINY, "--corpus", corpus, "--exp", shutil.copytree(finished, folder := tmp_path / "exp"))
     run(*options)
-    trials = (corpus / "eval/trials").read_text().splitlines(True)
-    (corpus / "eval/trials").write_text("".join(trials[1:]))
-    assert "--stage 0" in run(*options, "--stage", 9, status=2).said
-    assert not (folder / "report").exists() and not (folder / "scores/paper").exists()
-    assert "extractor: 1 up to date" in run(*options).said
-    assert len(scores(folder)) == len(trials) - 1
+    model = (folder / "model/model.npz").read_bytes()
+    (corpus / "eval/trials").touch()
+    assert made(run(*options, "--stage", 9)) == []
+
+    # One more recording in eval, and one trial fewer.
+    samples, rate = soundfile.read(audio_paths(corpus / "eval")["f095_02_064"])
+    soundfile.write(tmp_path / "new.wav", samples[9:], rate)
+    for name, value in {"wav.scp": tmp_path / "new.wav", "utt2spk": "f095", "utt2channel": "other"}.items():
+        rewrite(corpus / "eval" / name, lambda lines, value=value: [*lines, f"f095_99 {value}"])
+    rewrite(
+        corpus / "eval/text", lambda lines: [*lines, " ".join(["f095_99", *table(corpus / "eval/text")["f095_02_064"]])]
+    )
+    rewrite(corpus / "eval/trials", lambda lines: lines[1:])
+    said = run(*options, "--stage", 9, status=2).said
+    assert "--stage 0" in said and str(corpus / "eval") in said
+    assert all((folder / part / "STALE").exists() for part in ("report", "scores", "model"))
+    assert "stale" in spkphon("compare", folder, "--out", tmp_path / "out", status=2).said
+    assert scores(folder) == scores(finished)
+
+    remade = made(run(*options))
+    assert "systems/paper/vectors/eval" in remade and not list(folder.glob("*/STALE"))
+    assert not [place for place in remade if re.search("aligner|ubm|extractor|backend|cohort|bkg", place)]
+    assert len(scores(folder)) == len(scores(finished)) - 1 and (folder / "model/model.npz").read_bytes() == model
+
+
+def test_every_output_knows_the_code_behind_it(again, tmp_path):
+    """An edit of a module that steps only import through others, and of one that only a stored model brings in."""
+    _, options = again
+    package = shutil.copytree(REPO / "spkphon", tmp_path / "edited/spkphon")
+    environment = ENVIRONMENT | {"PYTHONPATH": str(package.parent)}
+
+    def after_editing(module, stage):
+        rewrite(package / module, lambda lines: [*lines, "# edited"])
+        return run(*options, "--stage", stage, env=environment, status=2).said
+
+    assert made(run(*options, env=environment)) == []
+    assert "Run again with --stage 9" not in after_editing("backend/plda.py", 9)
+    assert "--stage 5" in after_editing("speaker/packed.py", 9)
+    assert "--stage 0" in after_editing("arrays.py", 9)
+
+
+def test_missing_and_damaged_files_are_made_again(again, finished):
+    folder, options = again
+    for name in "ali/eval.ctm", "data/dev/text", "systems/paper/ubm/final.dubm", "report/results.md", "model/model.npz":
+        (folder / name).unlink()
+    assert made(run(*options, "--stage", 9)) == [] and (folder / "ali/eval.ctm").exists()
+    for pattern in "make_features-*/ark/feats.1.ark", "train_ubm-*/final.dubm", "train_backend-*/record.json":
+        (damaged := next(folder.glob(f"store/{pattern}"))).write_bytes(damaged.read_bytes()[:-1] + b"!")
+    next(folder.glob("store/train_extractor-*/extractor.npz")).unlink()
+    assert len(made(run(*options, "--stage", 8))) >= 4
+    assert scores(folder) == scores(finished) and (folder / "model/model.npz").exists()
+
+
+def test_a_file_system_that_cannot_lock(again, tmp_path):
+    refusal = "import fcntl\ndef flock(*_): raise OSError(38, 'Function not implemented')\nfcntl.flock = flock\n"
+    (tmp_path / "sitecustomize.py").write_text(refusal)
+    path = os.pathsep.join([str(tmp_path), str(REPO)])
+    assert "cannot be locked" in run(*again[1], env=ENVIRONMENT | {"PYTHONPATH": path}).said
 
 
 def test_an_interrupted_run_resumes_to_the_same_scores_with_any_number_of_jobs(finished, demo, tmp_path):
@@ -131,7 +171,7 @@ def test_an_interrupted_run_resumes_to_the_same_scores_with_any_number_of_jobs(f
     os.killpg(process.pid, signal.SIGKILL)
     ended(process)
 
-    os.killpg((process := started("aligner for")).pid, signal.SIGINT)
+    os.killpg((process := started("making aligner")).pid, signal.SIGINT)
     status, said = ended(process)
     assert status == 130 and "Interrupted" in said
 
@@ -145,12 +185,12 @@ def test_an_interrupted_run_resumes_to_the_same_scores_with_any_number_of_jobs(f
 
     assert "The disk is full" in run(*options, status=2, preexec_fn=no_room).said
     said = run(*options, "--nj", 1000, env=ENVIRONMENT | {"LC_ALL": "C"}).said
-    assert "aligner: 1 up to date" in said
+    assert "train_aligner: 0 made" in said
     assert scores(tmp_path / "exp") == scores(finished)
 
 
 def test_wrong_transcripts_stop_the_run(finished, tmp_path):
-    corpus = shutil.copytree(finished / "data", tmp_path / "corpus")
+    corpus = corpus_of(finished, tmp_path / "corpus")
     texts = table(corpus / "bkg/text")
     (corpus / "bkg/text").write_text("".join(f"{name} {'9876543210'[: len(words)]}\n" for name, words in texts.items()))
     said = run("--config", TINY, "--corpus", corpus, "--exp", tmp_path / "exp", status=2).said
@@ -159,7 +199,7 @@ def test_wrong_transcripts_stop_the_run(finished, tmp_path):
 
 def test_odd_trials_and_awkward_ids(finished, tmp_path):
     """One wrong text, one model that lacks all of a test's digits, and an id that looks like markup."""
-    corpus = shutil.copytree(finished / "data", tmp_path / "corpus")
+    corpus = corpus_of(finished, tmp_path / "corpus")
     texts, (model, test, _) = table(corpus / "eval/text"), (corpus / "eval/trials").read_text().split()[:3]
     short = next(name for name in texts if name.startswith(model) and len(texts[name]) == 5)
     wrong = sorted(set("0123456789") - set(texts[short]))
@@ -184,7 +224,11 @@ def test_odd_trials_and_awkward_ids(finished, tmp_path):
 
 def test_outside_vectors_use_our_back_ends(again, tmp_path):
     folder, options = again
-    ours = {key: vector for path in folder.glob("store/vectors-*/*.ark") for key, vector in kaldiio.load_ark(str(path))}
+    ours = {
+        key: vector
+        for path in folder.glob("store/extract_vectors-*/ark/*.ark")
+        for key, vector in kaldiio.load_ark(str(path))
+    }
     kaldiio.save_ark(str(tmp_path / "x.ark"), ours, scp=str(tmp_path / "x.scp"))
     (tmp_path / "outside.yaml").write_text(f"extends: {TINY}\nextractor: {{kind: external, scp: x.scp}}\n")
     options[1] = tmp_path / "outside.yaml"
@@ -197,20 +241,19 @@ def test_outside_vectors_use_our_back_ends(again, tmp_path):
     assert "commands are not run" in run(*options, status=2).said and not (tmp_path / "ran").exists()
 
 
-def test_too_few_speakers_fail_only_in_the_stage_that_needs_more(finished, tmp_path):
-    corpus = shutil.copytree(finished / "data", tmp_path / "corpus")
+def test_one_voice_is_aligned_but_gives_no_model(finished, tmp_path):
+    corpus = corpus_of(finished, tmp_path / "corpus")
     for path in corpus.glob("bkg/*"):
         kept = [line for line in path.read_text().splitlines(True) if line.startswith("m001")]
         path.unlink() if path.name in ("enroll", "trials") else path.write_text("".join(kept))
     said = run("--config", TINY, "--corpus", corpus, "--exp", tmp_path / "exp", status=2).said
-    assert "Stage 7" in said and "at least 2 training speakers" in said
+    assert "Stage 4" in said and "at least 6 speakers" in said and "conf/audiomnist.yaml" in said
+    assert (tmp_path / "exp/ali/eval.ctm").exists() and not (tmp_path / "exp/model").exists()
 
 
 @pytest.mark.parametrize("absent", ["dev", "eval"])
 def test_a_corpus_without_genders_or_one_set(finished, tmp_path, absent):
-    corpus = shutil.copytree(
-        finished / "data", tmp_path / "corpus", ignore=shutil.ignore_patterns(absent, "spk2gender")
-    )
+    corpus = corpus_of(finished, tmp_path / "corpus", absent, "spk2gender")
     more = "report.tables=[yao2019, novoselov2014]", "training.by_gender=true"
     run("--config", TINY, "--corpus", corpus, "--exp", tmp_path / "exp", *sets(*more))
     assert list(results(tmp_path / "exp")) == [("paper", "eval" if absent == "dev" else "dev", "all")]
@@ -225,14 +268,3 @@ def test_dtw_from_a_given_ctm_serves_any_system(again, demo, tmp_path):
     assert float(re.search(r"DTW from speaker m002: ([\d.]+)%", run(*options, *dtw).said)[1]) > 80
     (tmp_path / "ref.ctm").write_text("".join(lines[1:]))
     assert "a segment of every word" in run(*options, *dtw, status=2).said
-
-
-def test_a_mistyped_corpus_loses_nothing(again):
-    folder, options = again
-    assert "does not exist" in run(*options, "--corpus", folder / "nowhere", status=2).said
-    assert (folder / "model/model.npz").exists() and (folder / "report/results.md").exists()
-
-
-def test_a_folder_of_other_things_is_not_taken_over(demo, tmp_path):
-    (tmp_path / "data").mkdir()
-    assert "is not an experiment" in run("--config", TINY, "--corpus", demo, "--exp", tmp_path, status=2).said

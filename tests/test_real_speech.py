@@ -10,7 +10,6 @@ from helpers import results, run, scores, sets, table
 
 from spkphon.config.load import load_config
 from spkphon.corpora.clips import samples_checksum
-from spkphon.formats import storage
 from spkphon.formats.audio import Recording, probe
 from spkphon.formats.ctm import agreement, read_ctm
 from spkphon.takes import Cuts
@@ -39,17 +38,19 @@ def test_paper_is_no_worse_than_kaldi(hyke, real_speech):
 
 
 def test_digit_centres_agree_with_kaldi(hyke, real_speech):
-    index = storage.load(next(hyke.glob("store/corpus-*/value.npz")))
+    names = "bkg", "dev", "eval"
+    ids = np.array([key for name in names for key in table(hyke / "data" / name / "text")])
     ours, theirs = (
-        Cuts.joined(read_ctm(folder / f"{name}.ctm", index.ids, index.vocabulary) for name in index.set_names)
+        Cuts.joined(read_ctm(folder / f"{name}.ctm", ids, list("0123456789")) for name in names)
         for folder in (hyke / "ali", real_speech / "peer/hyke")
     )
     assert len(theirs) == 6500 and agreement(ours, theirs)["centres_within_100ms"] >= 95
 
 
 def test_wrong_prompts_are_refused(hyke):
-    rates = json.loads(next(hyke.glob("store/prompt_check-*/record.json")).read_text())["facts"]["rates"]["eval"]
-    assert rates["wrong_accepted"] < 1 and rates["right_refused"] < 2
+    (record,) = hyke.glob("store/check_prompts-*/record.json")
+    _, refused, accepted, *_ = json.loads(record.read_text())["record"]["facts"]["prompt_rates"]["eval"].values()
+    assert accepted < 1 and refused < 2
 
 
 def test_the_same_prompts_for_every_speaker_are_caught(hyke, tmp_path):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import results, run, scores, sets, table
+from helpers import audio_paths, results, run, scores, sets, table
 
 from spkphon.config.load import load_config
 from spkphon.verifier import Verifier, Voiceprint
@@ -13,7 +13,7 @@ SMALL = "aligner.gaussians=300", "report.replicates=100"
 def assert_verifier_agrees(folder, system, scratch):
     verifier, expected = Verifier(folder / "model"), scores(folder, system)
     texts, enroll = table(folder / "data/eval/text"), table(folder / "data/eval/enroll")
-    paths = {key: " ".join(path) for key, path in table(folder / "data/eval/wav.scp").items()}
+    paths = audio_paths(folder / "data/eval")
     for model, test in list(expected)[:: len(expected) // 3]:
         verifier.enroll([(paths[u], " ".join(texts[u])) for u in enroll[model]], model[0]).save(
             scratch / "print", overwrite=True
@@ -54,7 +54,9 @@ def test_rsr2015(demo, tmp_path):
     assert (tmp_path / "report/figure3.png").exists() and (tmp_path / "report/figure4.png").exists()
     assert [path.name for path in (tmp_path / "scores/t8-phon-plda").iterdir()] == ["eval.scores"]
     made = [path.name.split("-")[0] for path in (tmp_path / "store").iterdir()]
-    assert [made.count(kind) for kind in ("features", "aligner", "ubm", "extractor")] == [1, 2, 4, 7]
+    # The three extractors of kind frames only hold their UBMs.
+    assert [made.count(step) for step in ("make_features", "train_aligner", "train_ubm")] == [3, 2, 4]
+    assert made.count("train_extractor") == 7 + 3
     assert_other_primaries_agree(options, tmp_path, ["hilam", "text-in", "t8-phon-plda"])
 
 

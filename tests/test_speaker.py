@@ -9,10 +9,10 @@ from spkphon.arrays import seeded
 from spkphon.gmm.bank import Gmm
 from spkphon.speaker import packed
 from spkphon.speaker.background import Background, train_background
-from spkphon.speaker.extractors import SupervectorExtractor
 from spkphon.speaker.sparse import weighted_sums
 from spkphon.speaker.statistics import Statistics
 from spkphon.speaker.subspace import Subspace
+from spkphon.speaker.supervector import SupervectorExtractor
 from spkphon.speaker.total_variability import objective, train_subspace
 
 

@@ -11,5 +11,5 @@ fi
 .venv/bin/ruff check .
 .venv/bin/ruff format --check .
 .venv/bin/mypy
-.venv/bin/shellcheck run.sh utils/*.sh .ci/run
+.venv/bin/shellcheck --external-sources run.sh local/*.sh utils/*.sh .ci/run
 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"

@@ -1,19 +1,19 @@
-"""Cosine scoring (Yao et al., Eq. 2), directly or after LDA (Eqs. 3 and 4)."""
+"""Cosine scoring (Yao et al., Eq. 2)."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from spkphon.arrays import Array, unit_length
-from spkphon.backend.scatter import Scatter
-from spkphon.discriminants import discriminants
+from spkphon.backend.back_end_kind import BackEndData
+from spkphon.backend.vectors import VectorKind, VectorScorer
 from spkphon.tags import stored
+from spkphon.work import Work
 
 
 @stored("cosine")
 @dataclass
 class Cosine:
     projection: Array | None = None
+    """(dim, fewer), applied first if it is given."""
 
     def embed(self, vectors: Array) -> Array:
         vectors = unit_length(vectors)
@@ -26,7 +26,10 @@ class Cosine:
         return embedded
 
 
-def train_lda(vectors: Array, classes: Array, dimension: int, shrinkage: float) -> Cosine:
-    scatter = Scatter.of(unit_length(vectors), classes)
-    directions = discriminants(*scatter.shrunk(scatter.between, scatter.within, shrinkage))[1]
-    return Cosine(directions[:, :dimension].astype(np.float32))
+class CosineKind(VectorKind):
+    """The cosine of the centred vectors."""
+
+    kind: str = "cosine"
+
+    def train(self, data: BackEndData, work: Work) -> VectorScorer:
+        return VectorScorer(self.centres(data, work), [Cosine()], self.backoff)

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from spkphon.align.search import chain_scores
 from spkphon.arrays import Array, groups, offsets
+from spkphon.backend.back_end_kind import BackEndData, BackEndKind
 from spkphon.backend.scorer import Model
+from spkphon.errors import SpkphonError
 from spkphon.gmm.bank import expanded, map_offsets
 from spkphon.speaker.background import Background
 from spkphon.tags import stored
 from spkphon.takes import Takes
+from spkphon.work import Work
 
 TOP_GAUSSIANS = 5
 _UTTERANCES_AT_ONCE = 64
@@ -44,6 +48,7 @@ class FrameScorer:
         return {"ratios": np.concatenate([constants, shifts / deviations], axis=2, dtype=np.float32), "known": known}
 
     def enrol(self, enrolments: Sequence[Takes]) -> list[Model]:
+        """A model holds `ratios` (words, components, 1 + dim), and which words are `known`."""
         return [self._model(takes) for takes in enrolments]
 
     def _top(self, terms: Array) -> tuple[Array, Array]:
@@ -86,8 +91,30 @@ class FrameScorer:
         return scores
 
     def score(self, models: Sequence[Model], tests: Takes) -> Array:
+        """(models, takes): each take has the mean log-likelihood ratio of its utterance's frames."""
         ratios = np.stack([model["ratios"] for model in models], axis=2)
         known = np.stack([model["known"] for model in models])
         place = tests.cuts.ordinals()
         blocks = groups(place // _UTTERANCES_AT_ONCE)
         return np.concatenate([self._utterance_scores(ratios, known, tests[rows]) for _, rows in blocks])[place].T
+
+
+class GmmKind(BackEndKind):
+    """GMM-UBM: the likelihood ratio of a MAP-adapted GMM, frame by frame."""
+
+    kind: str = "gmm"
+    scores_frames: ClassVar[bool] = True
+    by_word: ClassVar[bool] = False
+
+    def train(self, data: BackEndData, work: Work) -> FrameScorer:
+        if data.adaptation is None:
+            raise SpkphonError(f"backend.kind {self.kind} needs an extractor of kind frames. Give it with --extractor.")
+        words = len(data.vocabulary) if self.by_word else 1
+        return FrameScorer(data.adaptation.background, data.adaptation.relevance, words)
+
+
+class HilamKind(GmmKind):
+    """HiLAM: the speaker's GMM is adapted again to each digit, and the prompt is scored by Viterbi."""
+
+    kind: str = "hilam"
+    by_word: ClassVar[bool] = True

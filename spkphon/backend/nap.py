@@ -5,12 +5,16 @@ variation can be estimated. Those are shrunk, each by its own variance, and the 
 """
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
+from pydantic import Field
 
 from spkphon.arrays import Array, seeded, sum_by, unit_length
 from spkphon.backend.cosine import Cosine
+from spkphon.backend.vectors import VectorKind
 from spkphon.tags import stored
+from spkphon.work import Work
 
 _POWER_STEPS = 2
 
@@ -26,14 +30,29 @@ class SoftNap(Cosine):
         return unit_length(vectors - (vectors @ self.directions * self.removed) @ self.directions.T)
 
 
-def train_nap(vectors: Array, classes: Array, rank: int) -> SoftNap:
-    residuals, numbers = unit_length(vectors), np.unique(classes, return_inverse=True)[1]
-    counts = np.bincount(numbers).astype(np.float32)
-    residuals -= (sum_by(numbers, residuals, len(counts)) / counts[:, None])[numbers]
-    basis = seeded("nap").standard_normal((vectors.shape[1], rank), np.float32)
-    for _ in range(_POWER_STEPS):
-        basis = np.linalg.qr(residuals.T @ (residuals @ basis))[0]
-    projected = residuals @ basis
-    variances, rotation = np.linalg.eigh(projected.T @ projected)
-    typical = np.vdot(residuals, residuals) / vectors.shape[1] + 1e-12
-    return SoftNap(directions=basis @ rotation, removed=1 - np.sqrt(typical / (np.maximum(variances, 0) + typical)))
+class NapKind(VectorKind):
+    """Soft NAP, then the cosine."""
+
+    kind: str = "nap"
+    nap: int = Field(50, ge=0)
+    """Nuisance directions."""
+
+    def sized(self, dimension: int, classes: int, work: Work) -> Self:
+        return self.model_copy(update={"nap": work.size("nap_dim", self.nap, dimension)})
+
+    def fit(self, vectors: Array, classes: Array) -> SoftNap:
+        numbers = np.unique(classes, return_inverse=True)[1]
+        counts = np.bincount(numbers).astype(np.float32)
+        residuals = unit_length(vectors)
+        residuals -= (sum_by(numbers, residuals, len(counts)) / counts[:, None])[numbers]
+
+        # The strongest directions of the residuals, by power iteration from a random start.
+        basis = seeded("nap").standard_normal((vectors.shape[1], self.nap), np.float32)
+        for _ in range(_POWER_STEPS):
+            basis = np.linalg.qr(residuals.T @ (residuals @ basis))[0]
+        projected = residuals @ basis
+        variances, rotation = np.linalg.eigh(projected.T @ projected)
+
+        typical = np.vdot(residuals, residuals) / vectors.shape[1] + 1e-12
+        kept = np.sqrt(typical / (np.maximum(variances, 0) + typical))
+        return SoftNap(directions=basis @ rotation, removed=1 - kept)

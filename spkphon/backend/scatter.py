@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import Field
 
 from spkphon.arrays import Array, sum_by
+from spkphon.backend.vectors import VectorKind
 from spkphon.discriminants import class_covariances
 
 _BLOCK = 4096
@@ -21,6 +23,7 @@ class Scatter:
 
     @staticmethod
     def of(vectors: Array, classes: Array) -> "Scatter":
+        """From vectors (count, dim) and their classes (count)."""
         numbers = np.unique(classes, return_inverse=True)[1]
         counts = np.bincount(numbers).astype(np.float64)
         sums, total = np.zeros((len(counts), vectors.shape[1])), np.zeros((vectors.shape[1],) * 2)
@@ -47,3 +50,14 @@ class Scatter:
             return np.asarray((1 - share) * covariance + share * np.trace(covariance) * sphere)
 
         return pulled(between, len(self.counts) - 1), pulled(within, repeats)
+
+
+class ScatterKind(VectorKind):
+    """A back end that is built from between- and within-class covariances."""
+
+    shrinkage: float = Field(0, ge=0)
+    """Pulls LDA and PLDA covariances towards spheres, with the weight of this many examples a dimension."""
+
+    def between_rank(self, dimension: int, classes: int) -> int:
+        """Shrinkage gives the between-class covariance full rank, however few the classes."""
+        return dimension if self.shrinkage else min(dimension, classes - 1)

@@ -3,19 +3,20 @@
 import difflib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import ValidationError
 
 from spkphon.config.schema import Config, System
-from spkphon.config.tree import Located, Tree, merged, parse, read_tree
+from spkphon.config.tree import Tree, merged, parse, read_tree
 from spkphon.errors import Faults, fault
+from spkphon.parts import PartKind, load_plugin
 from spkphon.recipe import recipe_folder
-from spkphon.settings import Settings
+from spkphon.settings import Located, Settings, section_of
 
-_PATH_KEYS = {"path", "lexicon", "scp", "reference_ctm"}
 _MOST_LEVELS, _MOST_BASES = 6, 3
-_BUILT_IN = {("path", "demo"), ("lexicon", "english")}
+_BUILT_IN = {"path": "demo", "lexicon": "english"}
+"""Keys whose value is a path, unless it is this name."""
 _SYSTEM_SECTIONS = System.model_fields.keys() - {"title"}
 
 
@@ -59,17 +60,19 @@ def _assignment(text: str) -> Tree:
     return dict(tree)
 
 
-def _plain(node: Any, key: str = "") -> Any:
-    """Without locations, and with paths made absolute."""
+def _with_built_ins(node: Any, key: str = "") -> Any:
     if isinstance(node, dict):
-        return {str(name): _plain(value, name) for name, value in node.items()}
-    if isinstance(node, list):
-        return [_plain(item) for item in node]
-    if isinstance(node, Located) and key in _PATH_KEYS:
-        if (key, node.casefold()) in _BUILT_IN and not (node.folder / node).exists():
-            return node.casefold()
-        return str((node.folder / Path(node).expanduser()).resolve())
-    return None if node is None else str(node)
+        return {str(name): _with_built_ins(value, name) for name, value in node.items()}
+    if isinstance(node, Located) and key in _BUILT_IN:
+        is_name = node.casefold() == _BUILT_IN[key] and not (node.folder / node).exists()
+        return node.casefold() if is_name else Located.at(str(node.as_path()), node.where, node.folder)
+    return node
+
+
+def _load_plugins(named: Any) -> None:
+    for path in named if isinstance(named, list) else [named]:
+        if isinstance(path, Located):
+            load_plugin(path.as_path())
 
 
 def _resolve_systems(tree: Tree, source: Path) -> Tree:
@@ -98,12 +101,13 @@ def _resolve_systems(tree: Tree, source: Path) -> Tree:
 
 
 def _known_keys(location: Sequence[object]) -> list[str]:
-    section: Any = Config
-    for key in location:
-        if field := getattr(section, "model_fields", {}).get(key):
-            kinds = field.annotation, *get_args(field.annotation)
-            section = next((k for k in kinds if isinstance(k, type) and issubclass(k, Settings)), section)
-    extra = {Config: [*_SYSTEM_SECTIONS, "extends"], System: ["like"]}.get(section, [])
+    section: type[Settings] = Config
+    for key in map(str, location):
+        if key in section.model_fields:
+            section = section_of(section.model_fields[key]) or section
+    if issubclass(section, PartKind):
+        return sorted({key for kind in section.kinds().values() for key in kind.model_fields})
+    extra = [*_SYSTEM_SECTIONS, "extends"] if section is Config else ["like"] if section is System else []
     return sorted([*section.model_fields, *extra])
 
 
@@ -117,6 +121,8 @@ def _explain(error: ValidationError, tree: Tree, source: Path) -> None:
             if isinstance(node, dict) and key in node:
                 written, node = next(name for name in node if name == key), node[key]
                 where = getattr(node, "where", getattr(written, "where", where))
+        if isinstance(node, dict):  # a section is at fault for the kind that it chooses
+            where = getattr(node.get("kind"), "where", where)
         setting = ".".join(map(str, location[2:] if len(location) > 2 and location[0] == "systems" else location))
         if item["type"] == "extra_forbidden":
             known = _known_keys(location[:-1])
@@ -142,8 +148,9 @@ def load_config(
     if corpus is not None:
         tree = merged(tree, {"corpus": {"path": Located.at(corpus, "--corpus", Path())}})
     tree = _resolve_systems(tree, path)
+    _load_plugins(tree.get("plugins"))
     try:
-        return Config.model_validate(_plain(tree))
+        return Config.model_validate(_with_built_ins(tree))
     except ValidationError as error:
         _explain(error, tree, path)
         raise

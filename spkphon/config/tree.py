@@ -10,6 +10,7 @@ import yaml
 
 from spkphon.errors import fault
 from spkphon.formats.text import read_text
+from spkphon.settings import Located
 
 MAX_BYTES = 256_000
 MAX_VALUES = 20_000
@@ -17,19 +18,6 @@ MAX_DEPTH = 12
 _NULLS = ("", "~", "null")
 
 Tree = dict[str, Any]
-
-
-class Located(str):
-    """A key or a value, with its 'file:line' and the folder that its relative paths start from."""
-
-    where: str
-    folder: Path
-
-    @staticmethod
-    def at(text: str, where: str, folder: Path) -> "Located":
-        located = Located(text)
-        located.where, located.folder = where, folder
-        return located
 
 
 def parse(text: str, source: str, folder: Path, numbered: bool = True) -> Any:

@@ -65,6 +65,8 @@ class CorpusSettings(Settings):
     """Recordings with these defects are left out and listed, instead of stopping the run."""
     seed: int = 0
     """For generated protocols, joined clips and the demo."""
+    folds: int | None = Field(None, ge=0, le=20)
+    """Cross-validate over speakers; 0 for never. By default 4, where we make the sets and have under 80 speakers."""
     clips: Clips = Field(default_factory=Clips)
     rsr2015: Rsr2015 = Field(default_factory=Rsr2015)
     demo: Demo = Field(default_factory=Demo)

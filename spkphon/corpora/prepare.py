@@ -79,7 +79,7 @@ def prepare(
     check_ids(corpus.utterances, faults)
     check_genders(corpus.utterances, faults)
     audio = check_audio(corpus, settings, faults, mapper)
-    complete_protocol(corpus, settings.seed)
+    complete_protocol(corpus, settings.seed, settings.folds)
     _check_lexicons(lexicons, corpus, faults)
     check_sets(corpus, path, faults)
     check_order(corpus.utterances, faults)

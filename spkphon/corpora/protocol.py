@@ -5,6 +5,15 @@ from collections.abc import Iterable
 
 from spkphon.arrays import seeded
 from spkphon.corpora.corpus import SETS, Corpus, TrialList, Utterance
+from spkphon.corpora.folds import (
+    deal_within_sets,
+    dealing_order,
+    default_folds,
+    keep_within_folds,
+    require_usable,
+    set_of_fold,
+)
+from spkphon.errors import plural
 from spkphon.formats.trials import trial_table
 
 ENROLMENT_TAKES = 3
@@ -18,19 +27,39 @@ def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
     return dict(spoken)
 
 
-def _assign_sets(utterances: list[Utterance], seed: int) -> None:
-    """Half the speakers train; dev and eval share the rest, with genders spread evenly."""
-    spoken = by_speaker(utterances)
-    speakers = [str(speaker) for speaker in seeded(seed, "sets").permutation(list(spoken))]
-    speakers.sort(key=lambda speaker: spoken[speaker][0].gender)
-    testable = [speaker for speaker in speakers if len(spoken[speaker]) > 1]
-    if len(testable) >= 8:
-        names = [("bkg", "dev", "bkg", "eval")[place % 4] for place in range(len(testable))]
-    else:  # a set needs two speakers to have any impostor
-        names = (["eval"] * 2 * (len(testable) >= 3) + ["dev"] * 2 * (len(testable) >= 6))[: len(testable)]
-    chosen = dict(zip(testable, names))
-    for utterance in utterances:
-        utterance.set = chosen.get(utterance.speaker, "bkg")
+def _plain_sets(order: list[str]) -> dict[str, str]:
+    """Half the speakers train, and dev and eval share the rest."""
+    if len(order) >= 8:
+        return {speaker: ("bkg", "dev", "bkg", "eval")[place % 4] for place, speaker in enumerate(order)}
+    # A set needs two speakers to have any impostor.
+    return dict(zip(order, ["eval"] * 2 * (len(order) >= 3) + ["dev"] * 2 * (len(order) >= 6)))
+
+
+def _divide(corpus: Corpus, seed: int, count: int | None) -> dict[str, int]:
+    """Put speakers into sets, unless they are, and into `count` folds. Returns the fold of each who has one."""
+    spoken = by_speaker(corpus.utterances)
+    order = dealing_order(spoken, seed)
+    if any(utterance.set for utterance in corpus.utterances):
+        set_of = {speaker: own[0].set for speaker, own in spoken.items()}
+        folds = deal_within_sets(order, set_of, count) if count else {}
+    else:
+        count = default_folds(len(order)) if count is None else count
+        folds = {speaker: 1 + place % count for place, speaker in enumerate(order)} if count else {}
+        set_of = {speaker: set_of_fold(fold, count) for speaker, fold in folds.items()} or _plain_sets(order)
+        for utterance in corpus.utterances:
+            utterance.set = set_of.get(utterance.speaker, "bkg")
+        corpus.notes.append(f"Speakers were split into sets at random (seed {seed}).")
+    if count:
+        require_usable(folds, count)
+        sets = [name for name in SETS if any(set_of[speaker] == name for speaker in folds)]
+        for name in sets:
+            own = (f"{speaker} {fold}" for speaker, fold in sorted(folds.items()) if set_of[speaker] == name)
+            corpus.listings[f"{name}/spk2fold"] = list(own)
+        corpus.notes.append(
+            f"The speakers of {', '.join(sets)} are in {count} folds. Each fold is scored by models of the others,"
+            " and the final model trains on all."
+        )
+    return folds
 
 
 def _enrol_and_test(spoken: list[Utterance]) -> tuple[list[Utterance], list[Utterance]]:
@@ -67,7 +96,8 @@ def _enrol_and_test(spoken: list[Utterance]) -> tuple[list[Utterance], list[Utte
     return enrolment, [utterance for pool in pools for utterance in pool]
 
 
-def _trial_list(name: str, utterances: list[Utterance], seed: int) -> TrialList:
+def _trials_among(utterances: list[Utterance], seed: int) -> tuple[dict[str, list[str]], list[tuple[str, str, bool]]]:
+    """Each model's utterances, and the model, test and label of each trial."""
     spoken = by_speaker(utterances)
     enroll, tested = {}, []
     for speaker, own in spoken.items():
@@ -85,21 +115,31 @@ def _trial_list(name: str, utterances: list[Utterance], seed: int) -> TrialList:
             drawn = seeded(seed, test.id).choice(len(models), _MOST_IMPOSTORS_PER_TEST, replace=False)
             models = list({models[place] for place in drawn} | ({test.speaker} & enroll.keys()))
         rows += [(model, test.id, model == test.speaker) for model in models]
-    rows.sort()
+    return enroll, rows
+
+
+def _trial_list(name: str, utterances: list[Utterance], folds: dict[str, int], seed: int) -> TrialList:
+    circles = defaultdict(list)
+    for utterance in utterances:
+        circles[folds.get(utterance.speaker, 0)].append(utterance)
+    found = [_trials_among(circle, seed) for circle in circles.values()]
+    rows = sorted(row for _, own in found for row in own)
     trials = trial_table([row[0] for row in rows], [row[1] for row in rows], [row[2] for row in rows])
-    return TrialList(name, enroll, trials)
+    return TrialList(name, {model: ids for enroll, _ in found for model, ids in enroll.items()}, trials)
 
 
-def complete_protocol(corpus: Corpus, seed: int) -> None:
-    """Make whatever the corpus lacks: the split into sets, and each set's enrolment and trials."""
-    if not any(utterance.set for utterance in corpus.utterances):
-        _assign_sets(corpus.utterances, seed)
-        corpus.notes.append(f"Speakers were split into sets at random (seed {seed}).")
+def complete_protocol(corpus: Corpus, seed: int, fold_count: int | None = None) -> None:
+    """Make whatever the corpus lacks: the split into sets and folds, and each set's enrolment and trials."""
+    folds = _divide(corpus, seed, fold_count)
+    folded = {utterance.set for utterance in corpus.utterances if utterance.speaker in folds}
+    if across := sum(keep_within_folds(corpus, lists, folds) for lists in corpus.lists.values() if lists.set in folded):
+        corpus.notes.append(f"The corpus's own lists lose {plural(across, 'trial')} between speakers of two folds.")
+        corpus.published_counts = False
     made = []
     for name in SETS:
         members = [utterance for utterance in corpus.utterances if utterance.set == name]
         if members and name not in corpus.lists:
-            corpus.lists[name] = _trial_list(name, members, seed)
+            corpus.lists[name] = _trial_list(name, members, folds, seed)
             made.append(name)
     if made:
         corpus.notes.append(f"Enrolment and trials of {', '.join(made)} were generated, not given.")

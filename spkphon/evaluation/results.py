@@ -1,11 +1,13 @@
 """Scores together with what is known of their trials, and the figures that follow from them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from spkphon.arrays import Array
 from spkphon.backend.calibration import FLOOR
+from spkphon.corpora.corpus import SETS
 from spkphon.corpora.index import Index
 from spkphon.evaluation.bootstrap import Difference, Resampler, interval, paired_test
 from spkphon.evaluation.metrics import actual_costs, cllr, detection, min_cllr
@@ -100,18 +102,28 @@ class Figures:
         return paired_test(self.replicates["eer"], other.replicates["eer"])
 
 
+def pools_of(lists: Collection[str], folded: Collection[str]) -> dict[str, list[str]]:
+    """All the sets that were scored; and apart from them the folds, to tune by, if eval was kept out of those."""
+    scored = [name for name in SETS if name in lists]
+    folds = [name for name in scored if name in folded]
+    pools = {"folds": folds if folds != scored else [], POOLED: scored}
+    return {pool: names for pool, names in pools.items() if len(names) > 1}
+
+
 @dataclass
 class Results:
     facts: dict[str, TrialFacts]
     scores: dict[str, dict[str, Array]]
     """By system, then by set."""
     replicates: int
+    pools: dict[str, list[str]] = field(default_factory=dict)
+    """Further sets, each of which joins some of the others."""
     _resamplers: dict[Selection, Resampler] = field(default_factory=dict)
     _figures: dict[tuple[str, Selection], Figures | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if {"dev", "eval"} <= self.facts.keys():
-            self.facts = self.facts | {POOLED: TrialFacts.joined([self.facts["dev"], self.facts["eval"]])}
+        joined = {pool: TrialFacts.joined([self.facts[name] for name in names]) for pool, names in self.pools.items()}
+        self.facts = self.facts | joined
 
     @property
     def genders(self) -> list[str]:
@@ -120,7 +132,7 @@ class Results:
 
     def selected(self, system: str, selection: Selection) -> tuple[Array, Array] | None:
         """Scores and labels, unless the system did not score these trials or they are all of one kind."""
-        names, scored = (["dev", "eval"] if selection.set == POOLED else [selection.set], self.scores.get(system, {}))
+        names, scored = (self.pools.get(selection.set, [selection.set]), self.scores.get(system, {}))
         if not all(name in scored for name in names):
             return None
         rows = selection.rows(facts := self.facts[selection.set])

@@ -1,12 +1,14 @@
 """From samples to normalised frames with deltas."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from spkphon.arrays import Array, seeded
-from spkphon.features.cepstra import KINDS
+from spkphon.errors import fault
+from spkphon.features.front_end_kind import FrontEndKind
 from spkphon.features.utterance_norm import normalised_frames
 from spkphon.jit import kernel
 from spkphon.tags import stored
@@ -57,6 +59,29 @@ class FrontEnd:
     deltas: int = 2
     normalise: str = "mean_variance"
     dither: float = 1.0
+    options: str = "{}"
+    """As JSON, the settings that only this kind has."""
+
+    def __post_init__(self) -> None:
+        if FrontEndKind.named(self.kind) is None:
+            remedy = "If it is a plug-in's, name that file with --plugin FILE; otherwise upgrade spkphon"
+            raise fault(f"features.kind {self.kind!r}", "there is no such front end", remedy)
+
+    @staticmethod
+    def of(settings: FrontEndKind, rate: int) -> "FrontEnd":
+        values = settings.model_dump(mode="json")
+        shared = {name: values.pop(name) for name in FrontEndKind.model_fields}
+        return FrontEnd(rate, **shared, options=json.dumps(values))
+
+    @cached_property
+    def _settings(self) -> FrontEndKind:
+        shared = {name: value for name, value in asdict(self).items() if name in FrontEndKind.model_fields}
+        return FrontEndKind.kinds()[self.kind].model_validate(shared | json.loads(self.options))
+
+    @property
+    def computable(self) -> bool:
+        """False if it only describes features that were made elsewhere."""
+        return self.kind != "external"
 
     @property
     def shift(self) -> float:
@@ -68,9 +93,10 @@ class FrontEnd:
         return self.cepstra * (self.deltas + 1)
 
     def __call__(self, samples: Array) -> Array:
+        """From samples at int16 scale and at `rate` to (frames, dimension)."""
         window, shift = int(self.rate * self.window_ms / 1000), round(self.shift * self.rate)
         if len(samples) < window:
             samples = np.pad(samples, (0, window - len(samples)))
         samples = samples + np.float32(self.dither) * np.resize(_dither(), len(samples))
-        statics = KINDS[self.kind](samples, self.rate, window, shift, self.cepstra, self.bands)
+        statics = np.ascontiguousarray(self._settings.statics(samples, self.rate, window, shift), np.float32)
         return normalised_frames(with_deltas(statics, self.deltas), self.normalise, self.shift)

@@ -3,7 +3,6 @@
 Every file that the product puts where users look goes through a Ledger, which remembers what it wrote.
 """
 
-import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -14,6 +13,7 @@ import platformdirs
 
 from spkphon.errors import Faults, fault
 from spkphon.files import replacing, scratch_folder
+from spkphon.formats.journal import Journal
 from spkphon.hashing import content_digest, digest
 
 BOOK = ".spkphon-ledger"
@@ -27,30 +27,21 @@ class Ledger:
     def __init__(
         self, folder: Path, book: Path | None = None, quick_digest: Callable[[Path], str] = content_digest
     ) -> None:
-        self.folder, self._book, self._quick_digest = folder, book or folder / BOOK, quick_digest
-        self._digests: dict[str, list[str]] = {}
-        self._writers: dict[str, str] = {}
-        # The book is only ever appended to, so a kill can tear no more than its last line.
-        for line in self._book.read_bytes().splitlines() if self._book.is_file() else []:
-            with suppress(ValueError, TypeError):
-                name, writer, digests = json.loads(line)
-                self._digests[name], self._writers[name] = digests, writer
+        self.folder, self._quick_digest = folder, quick_digest
+        self._book = Journal(book or folder / BOOK)
+
+    def _digests(self, name: str) -> list[str]:
+        return list(self._book.entries.get(name, {}).get("digests", []))
 
     def _enter(self, name: str, writer: str, digests: list[str]) -> None:
-        self._book.parent.mkdir(parents=True, exist_ok=True)
-        with self._book.open("a", encoding="ascii") as book:
-            book.write("\n" + json.dumps([name, writer, digests]))
-        self._digests[name], self._writers[name] = digests, writer
+        self._book.update({name: {"writer": writer, "digests": digests}})
 
     def written_by(self, writer: str) -> list[str]:
-        return [name for name, own in self._writers.items() if own == writer and self._digests[name]]
-
-    def writers(self) -> set[str]:
-        return {writer for name, writer in self._writers.items() if self._digests[name]}
+        return [name for name, entry in self._book.entries.items() if entry["writer"] == writer]
 
     def state(self, name: str, thorough: bool = False) -> State:
         """A thorough answer reads the file again, and does not trust its time stamps."""
-        path, known = self.folder / name, self._digests.get(name)
+        path, known = self.folder / name, self._digests(name)
         if not path.exists() and not path.is_symlink():
             return "absent"
         if not known:
@@ -60,18 +51,24 @@ class Ledger:
         return "ours" if (content_digest if thorough else self._quick_digest)(path) in known else "edited"
 
     def update(
-        self, writer: str, files: Mapping[str, Content], force: bool = False, keep_edits: bool = False
+        self,
+        writer: str,
+        files: Mapping[str, Content],
+        force: bool = False,
+        keep_edits: bool = False,
+        move: bool = False,
     ) -> list[str]:
         """Make these the files of this writer, or change nothing if one of the user's stands in the way.
 
         With `keep_edits`, the user's edit of the very content that would be written stays. Returns those files.
+        With `move`, the sources are drafts that may be used up.
         """
         faults, edits, due = Faults(), [], {}
         for name, content in files.items():
             path = self.folder / name
             new = self._quick_digest(content) if isinstance(content, Path) else content_digest(content)
             if path.is_file() and self._quick_digest(path) == new:
-                if self._digests.get(name) and (self._digests[name], self._writers[name]) != ([new], writer):
+                if self._digests(name):
                     self._enter(name, writer, [new])
                 continue
             state = self.state(name, thorough=True)
@@ -79,22 +76,25 @@ class Ledger:
                 faults.add(path, "is a folder, where a file is to be written", "Move it away")
             elif state in ("absent", "ours") or force:
                 due[name] = new
-            elif state == "edited" and keep_edits and new in self._digests[name]:
+            elif state == "edited" and keep_edits and new in self._digests(name):
                 edits.append(name)
             else:
                 faults.add(path, *_OBSTACLES[state])
         faults.raise_if_any()
         for name, new in due.items():
-            self._write(name, writer, files[name], new)
+            self._write(name, writer, files[name], new, move)
         for name in self.written_by(writer):
             if name not in files:
                 self.remove(name)
         return edits
 
-    def _write(self, name: str, writer: str, content: Content, new: str) -> None:
+    def _write(self, name: str, writer: str, content: Content, new: str, move: bool) -> None:
         with replacing(self.folder / name) as draft:
-            draft.write_bytes(content) if isinstance(content, bytes) else shutil.copyfile(content, draft)
-            self._enter(name, writer, [*self._digests.get(name, []), new])  # after a kill, either may be there
+            if isinstance(content, bytes):
+                draft.write_bytes(content)
+            else:
+                (shutil.move if move else shutil.copyfile)(content, draft)
+            self._enter(name, writer, [*self._digests(name), new])  # after a kill, either may be there
         self._enter(name, writer, [new])
 
     def remove(self, name: str) -> None:
@@ -104,8 +104,7 @@ class Ledger:
             with suppress(OSError):
                 for parent in Path(name).parents[:-1]:
                     (self.folder / parent).rmdir()
-        if name in self._digests:
-            self._enter(name, self._writers[name], [])
+        self._book.update({name: None})
 
 
 _OBSTACLES: dict[State, tuple[str, str]] = {
@@ -136,7 +135,7 @@ def owned_folder(folder: Path, force: bool, by: str, inputs: Iterable[Path] = ()
         yield draft
         files = files_in(draft)
         require_apart((folder / name for name in files), inputs)
-        Ledger(folder).update(by, files, force)
+        Ledger(folder).update(by, files, force, move=True)
 
 
 @contextmanager

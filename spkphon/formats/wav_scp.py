@@ -97,6 +97,11 @@ class AudioList:
         found = {base: list(filter(os.path.isfile, (Path(base, word) for word in words))) for base in self._bases}
         return max(found.items(), key=lambda item: len(item[1]))
 
+    def portable(self, entry: str) -> str:
+        if file := self._file(entry):
+            return entry_for(file, plain_wav=not entry.endswith("|"))
+        return f"cd {shlex.quote(self._place_of(entry)[0])} && {entry}"
+
     def files_of(self, entry: str) -> list[Path]:
         return [Path(file.path)] if (file := self._file(entry)) else self._place_of(entry)[1]
 
@@ -155,3 +160,11 @@ def audio_files(wav_scp: Path) -> dict[str, list[Path]]:
     audio = _audio_list(wav_scp, faults)
     faults.raise_if_any()
     return {key: audio.files_of(entry) for key, (entry, _) in audio.entries.items()}
+
+
+def portable_entries(wav_scp: Path) -> dict[str, str]:
+    """The entries, changed where needed so that they name the same audio from any folder."""
+    faults = Faults()
+    audio = _audio_list(wav_scp, faults)
+    faults.raise_if_any()
+    return {key: audio.portable(entry) for key, (entry, _) in audio.entries.items()}

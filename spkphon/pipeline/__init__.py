@@ -1,1 +1,1 @@
-"""What runs the stages: plan, store, workers and the experiment folder."""
+"""What runs a step: by hand on given paths, or for every output that an experiment needs, through the store."""

@@ -1,6 +1,8 @@
 """Choosing and locking an experiment's folder."""
 
 import fcntl
+import logging
+import os
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -10,12 +12,13 @@ from pathlib import Path
 from typing import TextIO
 
 from spkphon.errors import fault
-from spkphon.files import write_text
-from spkphon.formats.text import read_text
 from spkphon.hashing import digest
 
+log = logging.getLogger(__name__)
+
 DEFAULT_ROOT = Path("exp")
-_RESULTS = ("data", "ali", "scores", "report", "model")
+HELD = "SPKPHON_HELD"
+"""Set by run.sh to the folder that it has locked, so that a step which it starts by itself may work there too."""
 
 
 def result_name(config: str, assignments: Sequence[str]) -> str:
@@ -28,31 +31,46 @@ def result_name(config: str, assignments: Sequence[str]) -> str:
 class Folders:
     experiment: Path
     store: Path
-    results: Path
+    name: str
+    first_name: str
+    locked: bool
+    """Whether we are sure that no other process is at work here."""
+
+    @property
+    def results(self) -> Path:
+        """A folder's top level belongs to the first result name that ran in it; others go under variants/."""
+        return self.experiment if self.name == self.first_name else self.experiment / "variants" / self.name
 
 
-def _take(lock: TextIO, folder: Path) -> None:
+def _take(lock: TextIO, folder: Path) -> bool:
+    if os.environ.get(HELD) == str(folder):
+        return False
     for _ in range(10):  # a run that was just killed needs a moment to let go
-        with suppress(BlockingIOError):
+        try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return
-        time.sleep(0.1)
+        except BlockingIOError:
+            time.sleep(0.1)
+        except OSError as error:
+            log.warning("warning: %s cannot be locked (%s), so start no other run in it.", folder, error.strerror)
+            return False
+        else:
+            return True
     raise fault(folder, "another run is using this folder", "Wait for it, or choose another --exp")
 
 
 @contextmanager
 def claimed(chosen: Path | None, name: str) -> Iterator[Folders]:
-    """A folder's top level belongs to the first result name that ran in it; others go under variants/."""
-    folder = (chosen or DEFAULT_ROOT / name).absolute()
+    folder = (chosen or DEFAULT_ROOT / name).resolve()
     owner, store = folder / ".name", folder / "store"
-    if not owner.exists() and (taken := [part for part in _RESULTS if (folder / part).exists()]):
-        raise fault(folder, f"is not an experiment, and a run would replace its {taken[0]}/", "Choose another --exp")
+    if folder.is_file():
+        raise fault(folder, "is a file", "Give --exp a folder")
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / ".lock").open("w") as lock:
-        _take(lock, folder)
+    with (folder / ".lock").open("a") as lock:
+        locked = _take(lock, folder)
         if chosen is None and not store.exists() and not store.is_symlink():
             store.symlink_to(Path("..") / ".store")
         store.resolve().mkdir(exist_ok=True)
-        if not owner.exists():
-            write_text(owner, name)
-        yield Folders(folder, store.resolve(), folder if read_text(owner) == name else folder / "variants" / name)
+        with suppress(FileExistsError), owner.open("x", encoding="utf-8") as file:
+            file.write(name)
+        first_name = owner.read_text(encoding="utf-8", errors="replace").strip() or name
+        yield Folders(folder, store.resolve(), name, first_name, locked)

@@ -1,205 +1,282 @@
-"""What a config needs made: a graph of outputs, each named by a hash of all that it depends on."""
+"""The jobs that a config needs, wired as local/run_by_hand.sh wires them for one system.
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+Systems that cut speech alike share those jobs, and so any correction that a user makes to their files. From the
+UBM on each system has its own folder, and the store sees to it that equal outputs are made only once.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spkphon.config.schema import Config, Features, System
-from spkphon.corpora.index import Index
-from spkphon.files import signature
-from spkphon.formats.external import archives_of
-from spkphon.formats.pronunciations import lexicon_path
-from spkphon.formats.text import read_text
-from spkphon.hashing import digest
-from spkphon.settings import Settings
+from spkphon.config.schema import Config, System
+from spkphon.errors import SpkphonError
+from spkphon.features.front_end_kind import FrontEndKind
+from spkphon.pipeline.jobs import Given, Job, Supply
+from spkphon.pipeline.outline import Outline
+from spkphon.speaker.extractor_kind import ExternalVectors
 
-# For each kind of output: the step that makes it, and the code whose change makes it stale.
-KINDS = {
-    "demo": ("prepare_data", "local/demo.py local/synthesiser.py features/augment.py"),
-    "corpus": ("prepare_data", "data local features/augment.py stages/corpus.py"),
-    "features": ("make_features", "features data/audio.py data/takes.py stages/speech.py stages/features.py"),
-    "aligner": ("train_aligner", "gmm align stages/aligner.py"),
-    "alignment": ("align", "stages/alignment.py"),
-    "segmentation": ("align", "gmm align stages/segmentation.py"),
-    "ubm": ("train_ubm", "speaker/background.py stages/ubm.py"),
-    "extractor": ("train_extractor", "speaker stages/extractor.py"),
-    "vectors": ("extract_vectors", "data/external.py stages/vectors.py"),
-    "backend": ("train_backend", "backend stages/backend.py"),
-    "scores": ("score", "stages/cohort.py stages/scores.py"),
-    "calibration": ("score", "stages/calibration.py"),
-    "prompt_check": ("score", "stages/prompt_check.py"),
-    "model": ("score", "verifier stages/model.py"),
-    "report": ("report", "evaluation report stages/report.py"),
-}
+_ALL = ("*",)
 
 
-@cache
-def _code_digest(kind: str) -> str:
-    folders = ("formats", "corpora") if kind in ("demo", "corpus") else KINDS[kind][1].split()
-    places = [Path(__file__).parents[1] / name for name in folders]
-    files = [file for place in places for file in ([place] if place.is_file() else sorted(place.glob("[!.]*.*")))]
-    return digest([file.read_text(encoding="utf-8") for file in files])
+def corpus_job(config: Config) -> Job:
+    system, path = config.systems[config.primary], config.corpus.path
+    corpus: Given = Path(path) if path else None
+    if path == "demo":
+        corpus = Supply(Job("make_demo", "demo", system, stored_only=_ALL))
+    return Job("prepare_data", "data", system, {"corpus": corpus})
 
 
-@dataclass(eq=False)
-class Output:
-    kind: str
-    settings: dict[str, Any]
-    inputs: dict[str, "Output"] = field(default_factory=dict)
-    system: str = ""
-    """The first system that needs it, for messages."""
+@dataclass
+class Branch:
+    """One set of a system's speaker models: for everyone or one gender, and final or without one fold."""
 
-    @cached_property
-    def name(self) -> str:
-        inputs = {role: output.name for role, output in self.inputs.items()}
-        return f"{self.kind}-{digest(self.settings, inputs, _code_digest(self.kind))}"
-
-    @property
-    def step(self) -> str:
-        return KINDS[self.kind][0]
-
-    def lineage(self) -> Iterator["Output"]:
-        """This output and all that went into it; some may come more than once."""
-        yield self
-        for output in self.inputs.values():
-            yield from output.lineage()
-
-
-def corpus_output(config: Config, state: object = None) -> Output:
-    """`state` is that of the corpus's files; without it, the output stands for the settings alone."""
-    lexicons = {system.aligner.lexicon or "" for system in config.systems.values()}
-    texts = [read_text(lexicon_path(name)) if name else None for name in sorted(lexicons)]
-    return Output("corpus", {"corpus": config.corpus.model_dump(), "lexicons": digest(texts), "files": state})
-
-
-def _only(section: Settings, *keys: str) -> dict[str, Any]:
-    return section.model_dump(include=set(keys))
-
-
-_BACKEND_KEYS = {
-    "cosine": ("digit_means", "backoff"),
-    "lda": ("digit_means", "backoff", "lda_dim", "shrinkage"),
-    "plda": ("digit_means", "backoff", "plda_rank", "shrinkage"),
-    "nap": ("digit_means", "backoff", "nap"),
-    "svm": ("nap", "svm_cost", "impostors"),
-    "gmm": (),
-    "hilam": (),
-}
-_EXTRACTOR_KEYS = {
-    "ivector": ("train_on", "rank", "iterations", "method", "whiten_uncertainty"),
-    "eigenvoice": ("rank", "iterations", "method"),
-    "supervector": ("relevance",),
-}
+    fold: int
+    segmenter: Job | None
+    extractor: Job | None
+    vectors: dict[str, Job]
+    cohort: Job
+    scores: Job | None
 
 
 class Plan:
-    """Each output lists only the settings that it reads, so that systems share all that they can."""
+    def __init__(self, config: Config, corpus: Job, outline: Outline) -> None:
+        self.config, self.corpus, self.outline = config, corpus, outline
+        self.jobs: list[Job] = corpus.lineage()[::-1]
+        self._shared: dict[str, Job] = {}
+        self.first = config.parts(config.primary)[0]
+        """The plain system whose features, alignments and digits lie at the top of the results."""
+        for name in outline.sets:
+            self.features(self.first, name)
+        self.ali = self._alignment(self.first)
+        plain = [self.first, *(part for name in config.systems for part in config.parts(name))]
+        self.branches = {name: self._branches(name) for name in dict.fromkeys(plain)}
+        self.scores = {name: self._calibration(name) for name in config.systems}
+        self.prompts = self._prompt_check()
+        self.model = self._model()
+        self.report = self._report()
 
-    def __init__(self, config: Config, index: Index, warnings: list[str]) -> None:
-        self.config, self.index = config, index
-        self.outputs: dict[str, Output] = {}
-        self._system = config.primary
-        primary = config.systems[config.parts(config.primary)[0]]
-        self.alignment = self._alignment(primary)
-        self.results = {name: self._calibration(name) for name in config.systems}
-        self._system, aligned = config.primary, self.alignment.inputs
-        self.prompt_check = self._add(
-            "prompt_check", {"trials": index.trials_key, "sets": self._scored(primary)}, **aligned
+    def _add(self, step: str, place: str, system: str, inputs: dict[str, Given], **more: Any) -> Job:
+        self.jobs.append(Job(step, place, self.config.systems[system], inputs, **more))
+        return self.jobs[-1]
+
+    def _once(self, make: Callable[[], Job], *identity: object) -> Job:
+        if (key := repr(identity)) not in self._shared:
+            self._shared[key] = make()
+        return self._shared[key]
+
+    def _home(self, system: str, folder: str) -> str:
+        return folder if system == self.first else f"systems/{system}/{folder}"
+
+    def _data(self, name: str, features: Job | None = None) -> Supply:
+        return Supply(self.corpus, name, name, features)
+
+    def _training_sets(self, system: System) -> list[str]:
+        wanted = list(self.outline.folds) or system.training.sets
+        return [name for name in self.outline.sets if name in wanted] or ["bkg"]
+
+    # Stages 1 to 3
+
+    def features(self, system: str, name: str, for_aligner: bool = False) -> Job:
+        own = self.config.systems[system]
+        settings: FrontEndKind = own.aligner.features if for_aligner else own.features
+        place = f"systems/{system}/{'aligner_' * for_aligner}features/{name}"
+        if system == self.first and not for_aligner:
+            place = f"data/{name}"
+        more = {"options": {"features": settings}, "supplied": "feats.scp"}
+        return self._once(
+            lambda: self._add("make_features", place, system, {"data": self._data(name)}, **more), settings, name
         )
-        parts = [config.systems[name] for name in config.parts(config.primary)]
-        self.model: Output | None = None
-        if all(part.extractor.kind != "external" for part in parts):
-            self.model = self._add(
-                "model", {}, calibration=self.results[config.primary], prompt_check=self.prompt_check
-            )
-        shown = config.model_dump(exclude={"cluster"})
-        self.report = self._add(
-            "report",
-            {"config": shown, "warnings": warnings, "data": digest(index.notes, index.channels, index.synthetic)},
-            alignment=self.alignment,
-            prompt_check=self.prompt_check,
-            **{f"system {name}": result for name, result in self.results.items()},
+
+    def _for_aligner(self, system: str, names: list[str]) -> list[Supply]:
+        return [self._data(self.outline.lists[name], self.features(system, name, for_aligner=True)) for name in names]
+
+    def _aligner(self, system: str, fold: int = 0) -> Job:
+        own = self.config.systems[system]
+        sets = self._training_sets(own)
+        place = self._home(system, "aligner") + f"/fold{fold}" * bool(fold)
+        inputs: dict[str, Given] = {"data": self._for_aligner(system, sets)}
+        options = {"without_fold": fold}
+        return self._once(
+            lambda: self._add("train_aligner", place, system, inputs, options=options), own.aligner, sets, fold
         )
 
-    def _add(self, kind: str, settings: dict[str, Any], /, **inputs: Output) -> Output:
-        output = Output(kind, settings, inputs, self._system)
-        return self.outputs.setdefault(output.name, output)
+    def _aligners(self, system: str) -> dict[str, Given]:
+        others = [Supply(self._aligner(system, fold)) for fold in self.outline.all_folds]
+        return {"aligner": Supply(self._aligner(system)), "fold_aligners": others}
 
-    def _features(self, features: Features, system: System | None = None) -> Output:
-        settings = {"features": features.model_dump(), "audio": self.index.audio_key}
-        if system and (system.training.distorted_copies or system.training.speeds):
-            settings |= {
-                "augment": _only(system.training, "sets", "distorted_copies", "speeds"),
-                "text": self.index.text_key,
-            }
-        return self._add("features", settings)
+    def _alignment(self, system: str) -> Job:
+        inputs = self._aligners(system) | {"data": self._for_aligner(system, self.outline.sets)}
+        place = self._home(system, "ali")
+        return self._once(lambda: self._add("align", place, system, inputs), "ali", self._aligner(system).place)
 
-    def _alignment(self, system: System) -> Output:
-        aligner, features = system.aligner, self._features(system.aligner.features)
-        settings = aligner.model_dump(exclude={"features", "max_wer"}) | {
-            "lexicon_text": aligner.lexicon and digest(read_text(lexicon_path(aligner.lexicon))),
-            "sets": system.training.sets,
-            "text": self.index.text_key,
+    def _segmentation(self, system: str) -> Job | None:
+        own = self.config.systems[system]
+        if own.segmentation.kind in ("hmm", "ctm"):
+            return self._alignment(system) if own.segmentation.kind == "hmm" else None
+        ali = self._alignment(system) if own.segmentation.kind == "dtw" else None
+        data = [self._data(name, self.features(system, name)) for name in self.outline.sets]
+        inputs: dict[str, Given] = {"data": data, "ali": Supply(ali) if ali else None}
+        place = f"systems/{system}/segmentation"
+        return self._once(
+            lambda: self._add("segment", place, system, inputs), own.segmentation, own.features, ali and ali.place
+        )
+
+    def _boundaries(self, system: str, name: str) -> tuple[Given, object]:
+        """A set's CTM, and what tells it from others."""
+        job, given = self._segmentation(system), self.config.systems[system].segmentation.ctm
+        return (Supply(job, f"{name}.ctm"), job.place) if job else (given, given)
+
+    def _digits(self, system: str, name: str) -> Job:
+        features, (ctm, identity) = self.features(system, name), self._boundaries(system, name)
+        inputs: dict[str, Given] = {"data": self._data(name, features), "ctm": ctm}
+        copies = {file: f"ali/{name}.{file}" for file in ("segments", "feats.scp") if system == self.first}
+        place = self._home(system, f"digits/{name}")
+        return self._once(
+            lambda: self._add("cut_digits", place, system, inputs, copies=copies), features.place, identity
+        )
+
+    def _augmented(self, system: str, name: str) -> Job:
+        own, (ctm, identity) = self.config.systems[system], self._boundaries(system, name)
+        inputs: dict[str, Given] = {"data": self._data(name), "ctm": ctm}
+        place, copies = (
+            f"systems/{system}/digits/{name}-augmented",
+            (own.training.distorted_copies, own.training.speeds),
+        )
+        return self._once(lambda: self._add("augment", place, system, inputs), own.features, copies, name, identity)
+
+    # Stages 4 to 8
+
+    def _branches(self, system: str) -> list[Branch]:
+        outline, genders = self.outline, [""]
+        if self.config.systems[system].training.by_gender and outline.genders != [""]:
+            if "" in outline.genders:
+                remedy = "Give every speaker one, or turn off training.by_gender."
+                raise SpkphonError(f"'{system}' is trained for each gender, and some speakers have none. {remedy}")
+            genders = outline.genders
+        # With folds, the models of everyone are needed only for a set outside the folds, or for the verifier.
+        final = len(outline.folds) < len(outline.sets) or system in self.config.parts(self.config.primary)
+        return [self._branch(system, gender, fold) for fold in [0] * final + outline.all_folds for gender in genders]
+
+    def _scored(self, system: System, fold: int) -> list[str]:
+        if fold:
+            return [name for name, of in self.outline.lists.items() if fold in self.outline.folds.get(of, [])]
+        return [name for name, of in self.outline.lists.items() if of not in ("bkg", *self._training_sets(system))]
+
+    def _branch(self, system: str, gender: str, fold: int) -> Branch:
+        own, outline = self.config.systems[system], self.outline
+        home = f"systems/{system}" + f"/fold{fold}" * bool(fold) + f"/{gender}" * bool(gender)
+        among = {"gender": gender, "without_fold": fold}
+
+        def add(step: str, folder: str, inputs: dict[str, Given], options: dict[str, Any], **more: Any) -> Job:
+            return self._add(step, f"{home}/{folder}", system, inputs, options=options, **more)
+
+        def having(names: list[str]) -> list[str]:
+            return [name for name in names if outline.has_speakers(outline.lists[name], gender)]
+
+        sets = [name for name in self._training_sets(own) if outline.has_speakers(name, gender, fold)] or ["bkg"]
+        cohort_sets = sets if outline.folds else ["bkg"]
+        lists = having(self._scored(own, fold))
+        digits = {name: self._digits(system, name) for name in having(outline.sets)}
+        copies = {f"{name}-augmented": self._augmented(system, name) for name in sets if own.training.augmented}
+        speech = [Supply(job) for job in (*(self._digits(system, name) for name in sets), *copies.values())]
+
+        extractor, vectors = None, {}
+        if isinstance(own.extractor, ExternalVectors):
+            for name, job in digits.items():
+                inputs: dict[str, Given] = {"vectors": own.extractor.scp, "digits": Supply(job)}
+                vectors[name] = add("import_vectors", f"vectors/{name}", inputs, {})
+        else:
+            ubm = add("train_ubm", "ubm", {"digits": speech}, among)
+            extractor = add("train_extractor", "extractor", {"ubm": Supply(ubm), "digits": speech}, among)
+            used = {*sets, *cohort_sets, *(outline.lists[name] for name in lists), *copies}
+            for name, job in (digits | copies).items():
+                if name in used:
+                    # A gender's models also need any speech of the other gender that their trials test.
+                    options = (
+                        among
+                        if name in copies
+                        else {"gender": gender if gender and outline.keeps_genders_apart(name) else ""}
+                    )
+                    inputs = {"extractor": Supply(extractor), "digits": Supply(job)}
+                    vectors[name] = add("extract_vectors", f"vectors/{name}", inputs, options)
+
+        inputs = {"vectors": [Supply(vectors[name]) for name in (*sets, *copies)]}
+        inputs["extractor"] = Supply(extractor) if extractor and own.backend.scores_frames else None
+        backend = add("train_backend", "backend", inputs, among)
+
+        def with_data(names: list[str]) -> dict[str, Given]:
+            found = [Supply(vectors[outline.lists[name]]) for name in names]
+            return {"vectors": found, "data": [self._data(name) for name in names]}
+
+        inputs = {"backend": Supply(backend), **with_data(cohort_sets)}
+        cohort = add(
+            "make_cohort", "cohort", inputs, among | {"also_genderless": "" in outline.genders}, stored_only=_ALL
+        )
+        inputs = {"cohort": Supply(cohort), **with_data(lists)}
+        scores = (
+            add("score", "raw_scores", inputs, {"gender": gender, "fold": fold}, stored_only=_ALL) if lists else None
+        )
+        segmenter = self._aligner(system) if own.segmentation.kind == "hmm" else self._segmentation(system)
+        return Branch(fold, segmenter, extractor, vectors, cohort, scores)
+
+    def _calibration(self, system: str) -> Job:
+        parts = enumerate(self.config.parts(system))
+        found = [(str(place), own.scores) for place, part in parts for own in self.branches[part] if own.scores]
+        inputs: dict[str, Given] = {"corpus": Supply(self.corpus), "scores": [Supply(job) for _, job in found]}
+        options = {"systems": [place for place, _ in found]}
+        return self._add("calibrate", f"scores/{system}", system, inputs, options=options, stored_only=("*.npz",))
+
+    def _prompt_check(self) -> Job:
+        trained = ("bkg", *self._training_sets(self.config.systems[self.first]))
+        held_out = [name for name in self.outline.sets if name in self.outline.folds or name not in trained]
+        inputs = self._aligners(self.first) | {"data": self._for_aligner(self.first, held_out)}
+        return self._add("check_prompts", "prompt_check", self.first, inputs, stored_only=_ALL)
+
+    def _model(self) -> Job | None:
+        """None if a part of the primary system was made elsewhere, since the verifier could not compute it."""
+        parts = enumerate(self.config.parts(self.config.primary))
+        final = [(str(place), own) for place, part in parts for own in self.branches[part] if not own.fold]
+        if not all(own.segmenter and own.extractor for _, own in final):
+            return None
+        inputs: dict[str, Given] = {
+            "corpus": Supply(self.corpus),
+            "aligner": Supply(self._aligner(self.first)),
+            "prompts": Supply(self.prompts),
+            "scores": Supply(self.scores[self.config.primary]),
+            "segmenter": [Supply(own.segmenter) for _, own in final if own.segmenter],
+            "extractor": [Supply(own.extractor) for _, own in final if own.extractor],
+            "cohort": [Supply(own.cohort) for _, own in final],
         }
-        model = self._add("aligner", settings, features=features)
-        return self._add(
-            "alignment",
-            {"max_wer": aligner.max_wer, "truth": self.index.true_boundaries},
-            features=features,
-            aligner=model,
-        )
+        return self._add("make_model", "model", self.first, inputs, options={"systems": [place for place, _ in final]})
 
-    def _segmentation(self, system: System) -> Output:
-        if system.segmentation.kind == "hmm":
-            return self._alignment(system)
-        settings, features = _only(system.segmentation, "kind"), self._features(system.features)
-        if system.segmentation.kind == "vad":
-            return self._add("segmentation", settings, features=features)
-        ctm = system.segmentation.reference_ctm
-        settings |= {
-            "reference_ctm": ctm,
-            "reference_text": ctm and digest(read_text(Path(ctm))),
-            "sets": system.training.sets,
+    def made_for(self, system: str) -> list[Job]:
+        """All that went into a system; its final models come before those of the folds."""
+        branches = (own for part in self.config.parts(system) for own in self.branches[part])
+        ends = [job for own in branches for job in (own.scores, own.cohort) if job]
+        return list(dict.fromkeys([self.scores[system], *(job for end in ends for job in end.lineage())]))
+
+    def _report(self) -> Job:
+        inputs: dict[str, Given] = {
+            "corpus": Supply(self.corpus),
+            "scores": [Supply(job, name=name) for name, job in self.scores.items()],
+            "ali": Supply(self.ali),
         }
-        return self._add("segmentation", settings, features=features, alignment=self._alignment(system))
+        facts = {name: self.made_for(name) for name in self.config.systems}
+        facts[""] = [self.ali, self.prompts, *filter(None, [self.model])]
+        return self._add("report", "report", self.first, inputs, facts_of=facts)
 
-    def _backend(self, system: System, gender: str) -> Output:
-        extractor, backend = system.extractor, system.backend
-        training = {"sets": system.training.sets, "gender": gender, "text": self.index.text_key}
-        speech = {"features": self._features(system.features, system), "cuts": self._segmentation(system)}
-        settings = training | _only(backend, "kind", *_BACKEND_KEYS[backend.kind]) | _only(extractor, "unit")
-        tested = {"unit": extractor.unit, "gender": gender, "trials": gender and self.index.trials_key}
-        if extractor.kind == "external":
-            scp = Path(str(extractor.scp))
-            vectors = self._add("vectors", tested | {"scp": str(scp), "files": signature(archives_of(scp))}, **speech)
-            return self._add("backend", settings | _only(system.ubm, "per_digit"), vectors=vectors, **speech)
-        ubm = self._add("ubm", training | system.ubm.model_dump(), **speech)
-        if extractor.kind == "frames":
-            return self._add("backend", settings | _only(extractor, "relevance"), ubm=ubm, **speech)
-        model = self._add(
-            "extractor", training | _only(extractor, "kind", *_EXTRACTOR_KEYS[extractor.kind]), ubm=ubm, **speech
-        )
-        vectors = self._add("vectors", tested, extractor=model, **speech)
-        return self._add("backend", settings | _only(system.ubm, "per_digit"), vectors=vectors, **speech)
-
-    def _scored(self, system: System) -> list[str]:
-        trained = {"bkg", *system.training.sets}
-        return [name for name, trials in self.index.trials.items() if trials.set not in trained]
-
-    def _scores(self, name: str) -> Output:
-        self._system, system = name, self.config.systems[name]
-        genders = (self.index.gender_names if system.training.by_gender else []) or [""]
-        settings = {
-            "normalisation": system.normalisation.model_dump(),
-            "weights": system.fusion.weights,
-            "sets": self._scored(system),
-            "trials": self.index.trials_key,
+    def contents(self) -> dict[str, Any]:
+        """Where in the results each system's features and vectors lie."""
+        systems = {}
+        for name, branches in self.branches.items():
+            features = {own: [self.features(name, own).place] for own in self.outline.sets}
+            vectors: dict[str, list[str]] = {}
+            for branch in (branch for branch in branches if not branch.fold):
+                for own, job in branch.vectors.items():
+                    vectors.setdefault(own, []).append(job.place)
+            systems[name] = {"features": features, "vectors": vectors}
+        return {
+            "primary": self.config.primary,
+            "systems": {name: systems.get(name, {}) for name in self.config.systems},
         }
-        return self._add("scores", settings, **{gender or "all": self._backend(system, gender) for gender in genders})
-
-    def _calibration(self, name: str) -> Output:
-        parts = {f"part {place}": self._scores(part) for place, part in enumerate(self.config.parts(name))}
-        self._system = name
-        return self._add("calibration", {}, **parts)

@@ -1,57 +1,85 @@
-"""Finished outputs, each in a folder named by its hash. A folder is there whole or not at all."""
+"""Finished outputs, each in a folder named by a digest of all that made it. Any that is damaged is made again."""
 
-import dataclasses
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spkphon.files import remove
-from spkphon.formats import storage
-from spkphon.formats.text import read_json
+from spkphon.files import write_json
+from spkphon.formats.owned import files_in
 from spkphon.hashing import digest
-from spkphon.pipeline.plan import Output
+from spkphon.pipeline.digests import Digests
+from spkphon.work import Work
 
-RECORD = "record.json"
-VALUE = "value.npz"
+_RECORD = "record.json"
+
+
+@dataclass
+class Record:
+    files: dict[str, str]
+    """The digest of each file. That of an scp covers its archives, which may be another output's."""
+    sources: dict[str, str]
+    """The digest of each file that the step found and read by itself."""
+    facts: dict[str, Any]
+    settings: dict[str, Any]
+    size: int
+
+
+@dataclass
+class Output:
+    folder: Path
+    record: Record
+
+    @property
+    def version(self) -> str:
+        return digest(self.folder.name, self.record.sources)
 
 
 class Store:
-    def __init__(self, folder: Path, owner: Path) -> None:
-        """`owner` is the locked experiment folder; experiments that share a store keep their drafts apart."""
-        self.folder = folder
-        self._drafts = folder / f".drafts-{digest(str(owner))}"
-        remove(self._drafts)
+    def __init__(self, folder: Path, digests: Digests) -> None:
+        self.folder, self._digests = folder, digests
 
-    def path(self, output: Output) -> Path:
-        return self.folder / output.name
-
-    def has(self, output: Output) -> bool:
-        return (self.path(output) / RECORD).is_file()
-
-    def record(self, output: Output) -> dict[str, Any]:
-        return dict(read_json(self.path(output) / RECORD))
-
-    def facts(self, output: Output) -> dict[str, Any]:
-        return dict(self.record(output)["facts"])
-
-    def load(self, output: Output, file: str = VALUE) -> Any:
-        value = storage.load(self.path(output) / file)
-        if hasattr(value, "folder"):  # archives are found from where the store is now
-            value = dataclasses.replace(value, folder=str(self.path(output)))
-        return value
-
-    @contextmanager
-    def draft(self) -> Iterator[Path]:
-        self._drafts.mkdir()
+    def _record(self, name: str) -> Record | None:
         try:
-            yield self._drafts
-        finally:
-            remove(self._drafts)
+            stored = json.loads((self.folder / name / _RECORD).read_bytes())
+            return Record(**stored["record"]) if stored["digest"] == digest(stored["record"]) else None
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
 
-    def keep(self, draft: Path, folder: Path) -> None:
+    def _digest(self, path: Path) -> str:
+        own = self._digests.of_bytes(path)
+        return own + self._digests.of_meaning(path) if path.name in ("feats.scp", "ivector.scp") else own
+
+    def _changed(self, record: Record) -> list[str]:
+        return [path for path, was in record.sources.items() if self._digests.of_bytes(path) != was]
+
+    def changed_sources(self, name: str) -> list[str]:
+        return self._changed(record) if (record := self._record(name)) else []
+
+    def find(self, name: str) -> Output | None:
+        """The output, if it is there, whole, and made from sources that are still the same."""
+        folder, record = self.folder / name, self._record(name)
+        if not record or self._changed(record):
+            return None
+        whole = all(self._digest(folder / file) == was for file, was in record.files.items())
+        return Output(folder, record) if whole else None
+
+    def keep(self, name: str, draft: Path, work: Work, settings: Mapping[str, Any]) -> Output:
+        folder, files = self.folder / name, files_in(draft)
+        size = sum(path.stat().st_size for path in files.values())
         try:
             draft.rename(folder)
-        except OSError:
-            if not (folder / RECORD).is_file():  # else another experiment has just made the same
-                raise
+        except OSError:  # a damaged or outdated one is there; only the files of that name are replaced
+            for file, path in files.items():
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
+                path.replace(folder / file)
+        record = Record(
+            files={file: self._digest(folder / file) for file in files},
+            sources={path: self._digests.of_bytes(path) for path in sorted(set(map(str, work.sources)))},
+            facts=json.loads(json.dumps(work.facts)),
+            settings=dict(settings),
+            size=size,
+        )
+        write_json(folder / _RECORD, {"digest": digest(vars(record)), "record": vars(record)})
+        return Output(folder, record)

@@ -6,10 +6,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from spkphon.files import write_json
-from spkphon.formats.text import read_json
+from spkphon.formats.journal import Journal
 from spkphon.pipeline.experiment import Experiment
+from spkphon.pipeline.step import STAGES, Step
 
 
 def _peak_megabytes() -> int:
@@ -18,24 +19,36 @@ def _peak_megabytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
 
 
+def _by_stage(steps: dict[str, Any]) -> dict[str, dict[str, float]]:
+    stages = {}
+    for number, name in enumerate(STAGES):
+        if own := [figures for figures in steps.values() if figures["stage"] == number]:
+            stages[name] = {
+                key: round((max if key == "peak_mb" else sum)(figures[key] for figures in own), 2)
+                for key in ("seconds", "cpu_seconds", "peak_mb", "disk_mb")
+            }
+    return stages
+
+
 @contextmanager
-def measured(experiment: Experiment, step: str) -> Iterator[None]:
-    """A stage that had nothing to make keeps the figures of the run that made its outputs."""
-    file = experiment.results.folder / "usage.json"
-    usage = read_json(file) if file.exists() else {}
-    experiment.times = {name: figures["seconds"] for name, figures in usage.items()}
+def measured(experiment: Experiment, step: Step) -> Iterator[None]:
+    """A step that had nothing to make keeps the figures of the run that made its outputs."""
+    steps, times = Journal(experiment.folder / ".spkphon-usage"), experiment.session.times
+    times |= {name: figures["seconds"] for name, figures in _by_stage(steps.entries).items()}
     with suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")  # on Linux, start the peak afresh
-    wall, processor, made = time.perf_counter(), time.process_time(), experiment.made
+    wall, processor = time.perf_counter(), time.process_time()
     yield
-    if experiment.made > made or step not in usage:
-        outputs = [o for o in (experiment.corpus, *experiment.plan.outputs.values()) if o.step == step]
-        files = [path for output in outputs for path in experiment.store.path(output).rglob("*")]
-        usage[step] = {
-            "seconds": round(time.perf_counter() - wall, 2),
-            "cpu_seconds": round(time.process_time() - processor, 2),
+    if any(job.step == step.name for job in experiment.made) or step.name not in steps.entries:
+        outputs = (output for job, output in experiment.outputs.items() if output and job.step == step.name)
+        figures = {
+            "stage": step.stage,
+            "seconds": time.perf_counter() - wall,
+            "cpu_seconds": time.process_time() - processor,
             "peak_mb": _peak_megabytes(),
-            "disk_mb": sum(path.stat().st_size for path in files) >> 20,
+            "disk_mb": sum({output.folder: output.record.size for output in outputs}.values()) >> 20,
         }
-        write_json(file, usage)
-        write_json(file.with_name("times.json"), {name: figures["seconds"] for name, figures in usage.items()})
+        steps.update({step.name: figures})
+    stages = _by_stage(steps.entries)
+    experiment.write_own("usage.json", stages)
+    experiment.write_own("times.json", {name: figures["seconds"] for name, figures in stages.items()})

@@ -4,13 +4,16 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 from typing import Any, Protocol
 
 from tqdm import tqdm
 
+from spkphon.config.queues import ClusterSettings
+from spkphon.errors import SpkphonError
 from spkphon.sharding import Result, Shard
 
 _MEMORY_FOR_TASKS = 2 << 30
@@ -66,3 +69,14 @@ def local_workers(jobs: int) -> Iterator[Workers]:
         yield Workers(lambda task: lambda shard: pool.submit(task, shard), 2 * jobs, jobs)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def chosen_workers(cmd: str, jobs: int, cluster: ClusterSettings, logs: Path) -> AbstractContextManager[Workers]:
+    """Those that --cmd and --nj ask for."""
+    if cmd == "local":
+        return local_workers(jobs)
+    try:
+        from spkphon.pipeline.cluster import cluster_workers
+    except ImportError:
+        raise SpkphonError("--cmd needs Dask. In the checkout, run: .venv/bin/pip install -e '.[cluster]'") from None
+    return cluster_workers(cmd, cluster, logs)

@@ -17,7 +17,7 @@ class Context:
     index: Index
     results: Results
     facts: dict[str, list[dict[str, Any]]]
-    """For each system, the facts recorded by every output that went into it, its own first."""
+    """For each system, the facts recorded by every output that went into it, its own first; under '', the run's."""
     folder: Path
 
     def title(self, system: str) -> str:
@@ -34,7 +34,11 @@ class Context:
         return "eval" if "eval" in self.results.facts else "dev"
 
     def calibrated(self, system: str) -> bool:
-        return bool(self.facts[system][0]["calibrated"])
+        """Scores that come with no record are taken at their word."""
+        return all(self.recorded(system, "calibrated"))
+
+    def recorded(self, system: str, fact: str) -> list[Any]:
+        return [own[fact] for own in self.facts.get(system, []) if fact in own]
 
     def curves(self, systems: Iterable[str], selection: Selection) -> dict[str, Roc]:
         found = {system: self.results.selected(system, selection) for system in systems}

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from spkphon.config.schema import Aligner, System
+from spkphon.config.schema import System
+from spkphon.config.sections import AlignerSettings
 from spkphon.report.context import Context
 from spkphon.report.table import Section, Table
 
@@ -13,23 +14,29 @@ from spkphon.report.table import Section, Table
 def _changes(settings: dict[str, Any], baseline: dict[str, Any], prefix: str = "") -> Iterator[str]:
     for key, value in settings.items():
         if isinstance(value, dict):
-            yield from _changes(value, baseline[key], f"{prefix}{key}.")
-        elif value != baseline[key] and key != "title":
+            yield from _changes(value, baseline.get(key, {}), f"{prefix}{key}.")
+        elif value != baseline.get(key) and key != "title":
             yield f"{prefix}{key}={json.dumps(value, ensure_ascii=False).replace(chr(34), '')}"
 
 
+def _sizes(facts: list[dict[str, Any]]) -> dict[str, int]:
+    """Of the final models, where there are several, in the order of training."""
+    return {key: size for own in reversed(facts) for key, size in own.get("sizes", {}).items()}
+
+
 def section(context: Context) -> Section:
-    paper, rows = System(aligner=Aligner(lexicon="english")).model_dump(), []
+    paper, rows = System(aligner=AlignerSettings(lexicon="english")).model_dump(mode="json"), []
     for name, system in context.config.systems.items():
-        facts = context.facts[name]
-        if system.fusion.systems:
+        facts = context.facts.get(name, [])
+        if system.fusion.systems and facts:
             weights = ", ".join(f"{w:.2f} x {part}" for w, part in zip(facts[0]["weights"], system.fusion.systems))
             rows.append([name, f"fusion: {weights}", ""])
             continue
-        sizes = dict.fromkeys(f"{key} {size}" for own in reversed(facts) for key, size in own.get("sizes", {}).items())
-        rows.append([name, ", ".join(_changes(system.model_dump(), paper)) or "none", ", ".join(sizes)])
+        sizes = dict.fromkeys(f"{key} {size}" for key, size in _sizes(facts).items())
+        rows.append([name, ", ".join(_changes(system.model_dump(mode="json"), paper)) or "none", ", ".join(sizes)])
     noted: dict[str, dict[str, None]] = defaultdict(dict)
     for name, facts in context.facts.items():
+        name = name or context.config.primary
         for note in (note for own in facts for note in own.get("notes", [])):
             noted[note][name] = None
     lines = [f"{', '.join(names)}: {note}" for note, names in noted.items()]

@@ -1,6 +1,6 @@
 """The sections that look closely at the primary system: where it errs, the prompt check and the alignments."""
 
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from spkphon.errors import plural
 from spkphon.evaluation.metrics import detection
 from spkphon.evaluation.results import Selection
 from spkphon.files import write_lines
+from spkphon.formats.ctm import agreement, read_ctm
 from spkphon.report import cells, plots
 from spkphon.report.context import Context
 from spkphon.report.table import Picture, Section, Table
@@ -22,8 +23,10 @@ _SPECTROGRAMS = 3
 def _by_digit(context: Context) -> Table:
     vocabulary, rows = context.index.vocabulary, []
     for system in context.config.parts(context.config.primary):
-        if rates := context.facts[system][1].get("eer_by_word", {}).get(context.main_set):
-            rows.append([system, *(f"{rates[word]:.1f}" if word in rates else cells.ABSENT for word in vocabulary)])
+        found = [own[context.main_set] for own in context.recorded(system, "eer_by_word") if context.main_set in own]
+        rates = [[own[word] for own in found if word in own] for word in vocabulary]
+        if any(rates) and context.config.systems[system].backend.scores_digits:
+            rows.append([system, *(f"{np.mean(own):.1f}" if own else cells.ABSENT for own in rates)])
     return Table("EER (%) by digit", ["System", *vocabulary], rows, "Each test digit is scored alone.")
 
 
@@ -108,20 +111,15 @@ def floored(context: Context) -> Section:
     )
 
 
-def prompt_check(facts: dict[str, Any]) -> Section:
-    header = [
-        "Set",
-        "Recordings",
-        "Right prompts refused (%)",
-        "Wrong prompts accepted (%)",
-        "Accepted with one digit wrong (%)",
-    ]
+def prompt_check(context: Context) -> Section:
+    rates = {name: own for found in context.recorded("", "prompt_rates") for name, own in found.items()}
+    header = ["Set", *next(iter(rates.values()), {})]
     rows = [
-        [name, *(f"{v:,}" if isinstance(v, int) else f"{v:.2f}" for v in own.values())]
-        for name, own in facts["rates"].items()
+        [name, *(f"{value:,}" if isinstance(value, int) else f"{value:.2f}" for value in own.values())]
+        for name, own in rates.items()
     ]
     note = (
-        f"The check alone, before any speaker score, with its limit of {facts['limit']:.0f} set on dev."
+        f"The check alone, before any speaker score; limits set on {'the folds' if 'folds' in rates else 'dev'}."
         " It defeats a replayed recording, not spliced or synthesised speech."
     )
     return Section(
@@ -129,12 +127,15 @@ def prompt_check(facts: dict[str, Any]) -> Section:
     )
 
 
-def alignments(context: Context, facts: dict[str, Any], cuts: Cuts) -> Section:
+def alignments(context: Context, cuts: Cuts, suspects: list[str]) -> Section:
     index = context.index
-    rates = Table(
-        "Digit-loop decoding", ["Set", "WER (%)"], [[name, f"{wer:.2f}"] for name, wer in facts["wer"].items()]
-    )
-    compared = {"HMM against the truth": facts["truth"]} if "truth" in facts else {}
+    if not len(cuts):
+        return Section("Alignment")
+    wers = {name: wer for found in context.recorded("", "wer") for name, wer in found.items()}
+    rates = Table("Digit-loop decoding", ["Set", "WER (%)"], [[name, f"{wer:.2f}"] for name, wer in wers.items()])
+    compared = {}
+    if index.true_boundaries and (truth := Path(index.true_boundaries)).is_file():
+        compared["HMM against the truth"] = agreement(cuts, read_ctm(truth, index.ids, index.vocabulary))
     for own in (own for system in context.facts.values() for own in system if "dtw" in own):
         compared[f"DTW from speaker {own['dtw']['speaker']} against the HMM"] = own["dtw"]
     keys = "centres_within_100ms", "mean_boundary_error_ms", "median_boundary_error_ms"
@@ -144,8 +145,8 @@ def alignments(context: Context, facts: dict[str, Any], cuts: Cuts) -> Section:
         header,
         [[n, f"{f['digits']:,}", *(f"{f[key]:.1f}" for key in keys)] for n, f in compared.items()],
     )
-    lines = [f"Doubtful transcript (all are in ali/suspects.txt): {line}" for line in facts["suspects"][:_SHOWN]]
-    if unaligned := facts["unaligned"]:
+    lines = [f"Doubtful transcript (all are in ali/suspects.txt): {line}" for line in suspects[:_SHOWN]]
+    if unaligned := np.delete(index.ids, cuts.utterance).tolist():
         lines.append(f"{plural(len(unaligned), 'recording')} could not be aligned: {', '.join(unaligned[:20])}.")
     rows = list(dict.fromkeys(cuts.utterance[np.argsort(cuts.confidence, kind="stable")[:300]].tolist()))[
         :_SPECTROGRAMS

@@ -72,11 +72,26 @@ def headline(context: Context) -> list[str]:
     ]
 
 
+def threshold_lines(context: Context) -> list[str]:
+    return [
+        "The default threshold of {system} is {llr:.2f}, set on {set_on}. On {tested_on}, it accepts"
+        " {false_accepts:.2f}% of impostors and rejects {false_rejects:.2f}% of owners.".format(
+            system=context.config.primary, **found
+        )
+        for found in context.recorded(context.config.primary, "threshold")
+    ]
+
+
 def error_rates(context: Context) -> Section:
     results, primary = context.results, context.config.primary
     header = ["System", "Gender", *METRICS.values(), "Target", "Nontarget"]
     tables = {
-        name: Table(f"Trials of {name}".replace("pooled", "dev and eval, pooled"), header, [], cells.INTERVALS)
+        name: Table(
+            f"Trials of {', '.join(results.pools.get(name, [name]))}" + ", pooled" * (name in results.pools),
+            header,
+            [],
+            cells.INTERVALS,
+        )
         for name in results.facts
     }
     versus = Table(
@@ -93,7 +108,9 @@ def error_rates(context: Context) -> Section:
     if not panels:
         return Section("Error rates", ["No set has both target and nontarget trials."])
     plots.det(panels, context.folder / "det.png", context.stamp)
-    fusions = [name for name, system in context.config.systems.items() if system.fusion.systems]
+    fusions = [
+        name for name, own in context.config.systems.items() if own.fusion.systems and "bkg" not in results.facts
+    ]
     lines = [
         f"The weights of {name} were trained on dev, so its dev figures are a little optimistic." for name in fusions
     ]
@@ -125,6 +142,7 @@ def calibration(context: Context) -> Section:
     ]
     raw = [system for system in context.config.systems if not context.calibrated(system)]
     lines = [f"Not calibrated, for want of usable dev scores: {', '.join(raw)}."] if raw else []
+    lines += threshold_lines(context)
     header = ["System", "Stated false accepts (%)", "Threshold from dev", "Eval false accepts (%)", "Eval misses (%)"]
     primary = context.config.primary
     return Section(

@@ -23,7 +23,7 @@ from spkphon.formats.audio import Recording
 from spkphon.formats.text import read_json
 from spkphon.hashing import digest
 from spkphon.sharding import Mapper, split
-from spkphon.speaker.extractors import Extractor
+from spkphon.speaker.extractor_kind import Extractor
 from spkphon.tags import stored
 from spkphon.verifier.familiarity import AudioProfile, fit_profile, is_narrow_band, traits_of
 

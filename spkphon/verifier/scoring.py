@@ -40,7 +40,7 @@ def speech_of(bundle: Bundle, frames: Sequence[list[Takes]], cohorts: Sequence[s
         for cohort in cohorts:
             extractor = part.extractor(cohort)
             if extractor and id(extractor) not in by_extractor:
-                vectors = extractor(takes) if len(takes) else np.zeros((0, extractor.dimension), np.float32)
+                vectors = extractor(takes) if len(takes) else np.zeros((0, 0), np.float32)
                 by_extractor[id(extractor)] = takes.as_vectors(vectors)
             speech[cohort].append(by_extractor[id(extractor)])
     return speech

@@ -1,0 +1,35 @@
+"""What a kind of back end declares."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from spkphon.backend.scorer import Scorer
+from spkphon.errors import SpkphonError
+from spkphon.parts import PartKind
+from spkphon.speaker.extractor_kind import Adaptation
+from spkphon.work import TrainingSet, Work
+
+
+@dataclass
+class BackEndData(TrainingSet):
+    per_digit: bool
+    """Whether each word's vectors lie in a space of their own."""
+    adaptation: Adaptation | None
+    """For back ends that score frames."""
+
+
+class BackEndKind(PartKind):
+    """Most back ends compare one vector with another, and can start from vectors.VectorKind."""
+
+    section: ClassVar[str] = "backend"
+    scores_frames: ClassVar[bool] = False
+    scores_digits: ClassVar[bool] = False
+    """Whether each digit gets a score of its own, and not that of its utterance."""
+
+    def train(self, data: BackEndData, work: Work) -> Scorer:
+        """Return a `@stored` dataclass."""
+        raise NotImplementedError
+
+    def require_speakers(self, data: BackEndData) -> None:
+        if len(data.speaker_ids) < 2:
+            raise SpkphonError(f"backend.kind {self.kind} needs at least 2 training speakers. Add speakers to bkg.")

@@ -1,0 +1,117 @@
+"""The sections of a config that do not choose a part. A step's signature names those that it reads."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+
+from spkphon.features.front_end_kind import FrontEndKind
+from spkphon.formats.pronunciations import lexicon_path
+from spkphon.parts import PartKind
+from spkphon.settings import Settings
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}$")]
+
+
+def chosen_kind(base: type[PartKind], default: str) -> BeforeValidator:
+    """Reads a section as the class that its `kind` names. Keys of its other kinds are dropped; the rest must fit."""
+
+    def choose(section: Any) -> Any:
+        if not isinstance(section, dict):
+            return section
+        name, kinds = str(section.get("kind") or default), base.kinds()
+        kind = kinds.get(name) or kinds.get(name.casefold().replace("-", "_"))
+        if kind is None:
+            raise ValueError(f"there is no kind '{name}'; choose from {', '.join(kinds)}, or name a file in `plugins`")
+        others = {key for other in kinds.values() for key in other.model_fields} - kind.model_fields.keys()
+        return kind.model_validate({key: value for key, value in section.items() if key not in {*others, "kind"}})
+
+    return BeforeValidator(choose)
+
+
+FeatureSettings = Annotated[SerializeAsAny[FrontEndKind], chosen_kind(FrontEndKind, "plp")]
+
+
+class AlignerSettings(Settings):
+    features: FeatureSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """The aligner's own front end, with the keys of `features`."""
+    lexicon: str | None = None
+    """`english`, or a file of `word phone phone ...` lines, for triphones. Without one, each word has its own HMM."""
+    senones: int = Field(1164, ge=10, le=5000)
+    """A ceiling on tied triphone states."""
+    gaussians: int = Field(4000, ge=10, le=100_000)
+    """A ceiling on Gaussians in all."""
+    word_states: int = Field(10, ge=2, le=30)
+    """States of a whole-word HMM."""
+    lda_dim: int = Field(40, ge=2, le=200)
+    """Dimensions after LDA on seven spliced frames."""
+    margin: int = Field(2, ge=0, le=20)
+    """Quiet frames beside speech that the flat start gives to words. More keeps weak consonants, and noise."""
+    max_wer: float = Field(10, ge=0)
+    """Stop if the WER on the training data, in percent, is above this, or on another set above five times this."""
+
+    def files(self) -> list[Path]:
+        return [lexicon_path(self.lexicon)] if self.lexicon else []
+
+
+class TrainingSettings(Settings):
+    sets: list[Literal["bkg", "dev"]] = Field(["bkg"], min_length=1)
+    """What trains the aligner and all speaker models. A set that trains is not scored. Folds override this."""
+    by_gender: bool = False
+    """Train speaker models for each gender apart. The aligner stays shared."""
+    distorted_copies: int = Field(0, ge=0, le=20)
+    """Copies of each training recording in a random room, handset and noise, at each speed."""
+    speeds: list[Annotated[float, Field(ge=0.7, le=1.4)]] = Field([], max_length=8)
+    """Further speeds, each of which makes new speakers."""
+    seed: int = Field(0, ge=0)
+    """For the random starts of the UBM and the extractor."""
+
+    @property
+    def augmented(self) -> bool:
+        return bool(self.distorted_copies or set(self.speeds) - {1})
+
+
+class SegmentationSettings(Settings):
+    kind: Literal["hmm", "dtw", "vad", "ctm"] = "hmm"
+    """Forced alignment; DTW from reference digits; voice detection, which knows no digits; or your own CTM."""
+    reference_ctm: Path | None = None
+    """For `dtw`: boundaries in one training speaker's recordings. By default the aligner's."""
+    ctm: Path | None = None
+    """For `ctm`: another aligner's word boundaries, for all sets in one file."""
+
+    @model_validator(mode="after")
+    def _has_its_file(self) -> Self:
+        if self.kind == "ctm" and not self.ctm:
+            raise ValueError("kind ctm needs segmentation.ctm")
+        return self
+
+
+class UbmSettings(Settings):
+    components: int = Field(256, ge=1, le=4096)
+    """Gaussians in each mixture."""
+    per_digit: bool = False
+    """A model for each digit, and with it an extractor and a back end for each."""
+    states: int = Field(1, ge=1, le=16)
+    """HMM states within each digit's model."""
+    adapted: bool = False
+    """MAP-adapt each digit's means from one GMM of all speech."""
+    iterations: int = Field(8, ge=1, le=200)
+    """EM iterations at full size."""
+    min_posterior: float = Field(0.025, ge=0, le=0.1)
+    """Smaller frame posteriors are dropped from Baum-Welch statistics."""
+
+
+class FusionSettings(Settings):
+    weights: Literal["equal", "confidence", "duration"] = "confidence"
+    """Of the digit scores: `equal` is Eq. 8 and `confidence` Eq. 10."""
+    systems: list[Name] = []
+    """Make this system a logistic fusion of those, trained on dev or by folds. Its other settings have no effect."""
+
+
+class ReportSettings(Settings):
+    tables: list[Literal["yao2019", "novoselov2014"]] = []
+    """Papers whose tables to write."""
+    replicates: int = Field(1000, ge=100, le=20_000)
+    """Bootstrap draws of speakers."""
+    false_accept_rates: list[Annotated[float, Field(gt=0, lt=1)]] = [0.05, 0.01, 0.001]
+    """Rates at which to report thresholds."""

@@ -1,0 +1,53 @@
+"""What a kind of front end declares."""
+
+from pathlib import Path
+from typing import ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from spkphon.arrays import Array
+from spkphon.errors import SpkphonError
+from spkphon.features.utterance_norm import Normalise
+from spkphon.parts import PartKind
+
+
+class FrontEndKind(PartKind):
+    """A subclass computes static coefficients. Dither, deltas and normalisation are done for it."""
+
+    section: ClassVar[str] = "features"
+
+    cepstra: int = Field(20, ge=2, le=80)
+    """Static coefficients, log energy included."""
+    bands: int = Field(23, ge=4, le=128)
+    """Triangular filters."""
+    window_ms: float = Field(25, ge=10, le=100)
+    """The Hamming window."""
+    shift_ms: float = Field(10, ge=4, le=20)
+    """Time between frames."""
+    deltas: int = Field(2, ge=0, le=3)
+    """Orders of deltas."""
+    normalise: Normalise = "mean_variance"
+    """Over the whole utterance, before cutting; `level` removes only the loudness."""
+    dither: float = Field(1.0, ge=0, le=100)
+    """The deviation of fixed noise, at int16 scale."""
+
+    @model_validator(mode="after")
+    def _enough_bands(self) -> Self:
+        if self.cepstra > self.bands:
+            raise ValueError(f"{self.cepstra} cepstra need at least as many bands, not {self.bands}")
+        return self
+
+    def statics(self, samples: Array, rate: int, window: int, shift: int) -> Array:
+        """From samples at int16 scale to (frames, cepstra), log energy first. `window` and `shift` are in samples."""
+        raise NotImplementedError
+
+
+class ExternalFeatures(FrontEndKind):
+    """Features that were made elsewhere, used as they are. `shift_ms` and `cepstra` must describe them."""
+
+    kind: str = "external"
+    scp: Path
+    """A Kaldi scp or ark with a matrix for every utterance."""
+
+    def statics(self, samples: Array, rate: int, window: int, shift: int) -> Array:
+        raise SpkphonError("features that were made elsewhere cannot be computed for other audio.")

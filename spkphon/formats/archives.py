@@ -1,0 +1,229 @@
+"""Kaldi's archives of matrices and vectors, and the scp files that point into them.
+
+kaldiio's general readers also run commands and load pickles, so only its plain matrix reader is called.
+"""
+
+import json
+import re
+import struct
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import kaldiio
+import numpy as np
+
+from spkphon.arrays import Array, groups, offsets, ranges
+from spkphon.errors import SpkphonError, fault
+from spkphon.formats.text import read_table, read_text
+from spkphon.sharding import shard_count
+from spkphon.takes import Cuts, Takes
+
+ARCHIVES = "ark"
+"""The subfolder of an output that holds its archives."""
+ORIGIN = "origin.json"
+"""Beside our own archives, it says what computed them. It thus follows any scp line that is copied elsewhere."""
+
+_ENTRY = re.compile(r"(.*?)(?::(\d{1,18}))?(?:\[(\d{1,9}):(\d{1,9})\])?")
+_FLOAT_MATRIX, _FLOAT_VECTOR = (np.frombuffer(mark, np.uint8) for mark in (b"\0BFM \4", b"\0BFV \4"))
+_MATRIX_HEADER, _VECTOR_HEADER = 15, 10
+_WHOLE = -1
+
+
+class Location(NamedTuple):
+    archive: str
+    offset: int
+    first: int = 0
+    last: int = _WHOLE
+    """The rows meant, both included."""
+
+    def __str__(self) -> str:
+        return f"{self.archive}:{self.offset}" + (f"[{self.first}:{self.last}]" if self.last != _WHOLE else "")
+
+
+def _text_object(file: BinaryIO) -> Array:
+    lines = [file.readline()]
+    if not lines[0].lstrip().startswith(b"["):
+        raise ValueError
+    while lines[-1] and b"]" not in lines[-1]:
+        lines.append(file.readline())
+    text = b"".join(lines).strip()
+    if not text.endswith(b"]"):
+        raise ValueError
+    return np.array([row.split() for row in text[1:-1].splitlines() if row.strip()], np.float32)
+
+
+def _decoded(file: BinaryIO, offset: int) -> Array:
+    """The matrix or vector there as (rows, dim), whether it is binary, compressed or text."""
+    file.seek(offset)
+    binary = file.read(2) == b"\0B"
+    file.seek(offset)
+    try:
+        values = kaldiio.matio.read_matrix_or_vector(file) if binary else _text_object(file)
+    except (ValueError, RuntimeError, AssertionError, MemoryError, struct.error):
+        remedy = "Write the archive and its scp again"
+        raise fault(f"{file.name}:{offset}", "there is no Kaldi matrix or vector here", remedy) from None
+    return np.atleast_2d(np.asarray(values, np.float32))
+
+
+def _is_archive(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.match(rb"\s*\S+\s+(\0B|\[)", file.read(4096)))
+
+
+def _archive_locations(path: Path) -> dict[str, Location]:
+    locations: dict[str, Location] = {}
+    with path.open("rb") as file:
+        while match := re.match(rb"\s*(\S+)\s", ahead := file.read(4096)):
+            key, offset = match[1].decode(errors="replace"), file.tell() - len(ahead) + match.end()
+            if key in locations:
+                raise fault(path, f"'{key}' is given twice", "Give each key once")
+            locations[key] = Location(str(path), offset)
+            _decoded(file, offset)
+    return locations
+
+
+def read_locations(path: Path) -> dict[str, Location]:
+    """From an scp, or an archive itself. Relative paths start from the working folder, or else from the scp's."""
+    if path.is_file() and _is_archive(path):
+        return _archive_locations(path.absolute())
+    locations, found = {}, dict[str, str]()
+    for key, entry in read_table(path).items():
+        name, offset, first, last = _ENTRY.fullmatch(entry).groups()  # type: ignore[union-attr]
+        if name not in found:
+            if name.endswith(("|", "]")):
+                remedy = "Write 'key file.ark:offset' or 'key file.ark:offset[first:last]'; commands are not run"
+                raise fault(path, f"cannot read the entry of '{key}', '{entry[:80]}'", remedy)
+            found[name] = str((Path(name) if Path(name).exists() else path.parent / name).absolute())
+        locations[key] = Location(found[name], int(offset or 0), int(first or 0), int(last or _WHOLE))
+    return locations
+
+
+def scp_text(locations: Iterable[tuple[str, Location]]) -> str:
+    return "".join(f"{key} {location}\n" for key, location in sorted(locations))
+
+
+@dataclass
+class ArchivedTakes:
+    """Takes that stay in their archives until called, and so are cheap to hand to a worker."""
+
+    archives: list[str]
+    dimension: int
+    archive: Array
+    """(takes): counts into `archives`."""
+    offset: Array
+    header: Array
+    """(takes): the bytes before the values if they are plain float32, which can be read in part; else 0."""
+    first: Array
+    lengths: Array
+    cuts: Cuts
+    trusted: bool = False
+    """Our own archives need no check for values that are not numbers."""
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, chosen: Array) -> "ArchivedTakes":
+        columns = "archive", "offset", "header", "first", "lengths", "cuts"
+        return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
+
+    def __call__(self) -> Takes:
+        bounds = offsets(self.lengths)
+        values = np.empty((bounds[-1], self.dimension), np.float32)
+        starts, edges = (self.offset + self.header + 4 * self.dimension * self.first).tolist(), bounds.tolist()
+        for number, members in groups(self.archive):
+            with Path(self.archives[number]).open("rb", buffering=0 if self.trusted else -1) as file:
+                held, matrix = None, values
+                for take, plain in zip(members.tolist(), self.header[members].tolist()):
+                    rows = values[edges[take] : edges[take + 1]]
+                    if plain:
+                        file.seek(starts[take])
+                        if file.readinto(rows.data) != rows.nbytes:  # type: ignore[attr-defined]
+                            raise fault(file.name, "is truncated", "Write it again")
+                    else:
+                        if held != self.offset[take]:
+                            held, matrix = self.offset[take], _decoded(file, int(self.offset[take]))
+                        rows[:] = matrix[self.first[take] : self.first[take] + len(rows)]
+                    if not self.trusted and not np.isfinite(rows).all():
+                        raise fault(f"{file.name}:{self.offset[take]}", "holds NaN or infinity", "Correct it")
+        return Takes(values, self.lengths, self.cuts)
+
+    def of(self, utterances: Array) -> "ArchivedTakes":
+        return self[ranges(*self.cuts.spans(np.unique(utterances)))]
+
+    def cut(self, cuts: Cuts, shift: float) -> "ArchivedTakes":
+        """The frames of segments, where this holds every utterance whole, in order."""
+        whole = self[cuts.utterance]
+        first, lengths = cuts.frames(shift, whole.lengths)
+        return replace(whole, first=whole.first + first, lengths=lengths, cuts=cuts)
+
+    def shards(self, rows: int) -> list["ArchivedTakes"]:
+        """Shards of about this many rows. Utterances are dealt in turn, so each shard is a fair sample."""
+        return [self[members] for _, members in groups(self.cuts.ordinals() % shard_count(self.lengths.sum(), rows))]
+
+    def locations(self) -> list[Location]:
+        columns = self.archive, self.offset, self.first, self.first + self.lengths - 1
+        return [Location(self.archives[number], *rest) for number, *rest in zip(*(c.tolist() for c in columns))]
+
+    @property
+    def origin(self) -> dict[str, Any] | None:
+        """What computed the values, if we did and all alike."""
+        files = {Path(name).with_name(ORIGIN) for name in self.archives}
+        texts = {read_text(file) if file.is_file() else "" for file in files}
+        try:
+            return dict(json.loads(texts.pop())) if len(texts) == 1 else None
+        except (ValueError, TypeError):
+            return None
+
+
+def _shapes(path: Path, starts: Array) -> Array:
+    """For the object at each offset: the header's size as in ArchivedTakes, its rows and its columns."""
+    shapes = np.zeros((len(starts), 3), np.int64)
+    if size := path.stat().st_size:
+        heads = np.memmap(path, np.uint8, "r")[np.minimum(starts[:, None] + np.arange(_MATRIX_HEADER), size - 1)]
+        first, second = (np.ascontiguousarray(heads[:, at : at + 4]).view("<i4")[:, 0] for at in (6, 11))
+        matrix, vector = ((heads[:, :6] == mark).all(axis=1) for mark in (_FLOAT_MATRIX, _FLOAT_VECTOR))
+        shapes[matrix] = np.column_stack(np.broadcast_arrays(_MATRIX_HEADER, first, second))[matrix]
+        shapes[vector] = np.column_stack(np.broadcast_arrays(_VECTOR_HEADER, 1, first))[vector]
+    with path.open("rb") as file:
+        for row in np.flatnonzero(shapes[:, 0] == 0):
+            shapes[row, 1:] = _decoded(file, int(starts[row])).shape
+    return shapes
+
+
+def archived(locations: Sequence[Location], cuts: Cuts, where: object) -> ArchivedTakes:
+    """One take for each location. `where` names the scp in messages."""
+    names, *columns = zip(*locations)
+    offset, first, last = np.array(columns, np.int64)
+    number_of = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    archive, shapes = np.array([number_of[name] for name in names]), np.empty((len(names), 3), np.int64)
+    for name, (_, members) in zip(number_of, groups(archive)):
+        if not Path(name).is_file():
+            raise fault(where, f"points into {name}, which does not exist", "Correct the path, or make it again")
+        starts, place = np.unique(offset[members], return_inverse=True)
+        try:
+            shapes[members] = _shapes(Path(name), starts)[place]
+        except SpkphonError as error:
+            raise SpkphonError(f"{where}: {error}") from None
+    header, rows, widths = shapes.T
+    lengths = np.where(last == _WHOLE, rows, np.minimum(last + 1, rows)) - first
+    for wrong, cause in (
+        (widths != widths[0], f"does not have the {widths[0]} columns of the first entry"),
+        ((lengths < 1) | (widths < 1), "holds no values"),
+    ):
+        if wrong.any():
+            raise fault(where, f"{locations[int(wrong.argmax())]} {cause}", "Correct or remove the entry")
+    takes = ArchivedTakes(list(number_of), int(widths[0]), archive, offset, header, first, lengths, cuts)
+    return replace(takes, trusted=bool(header.all()) and takes.origin is not None)
+
+
+def write_archive(path: Path, entries: Iterable[tuple[str, Array]]) -> list[tuple[str, Location]]:
+    """Write matrices or vectors as float32; returns the lines of their scp."""
+    path.parent.mkdir(exist_ok=True)
+    locations = []
+    with path.open("wb") as file:
+        for key, values in entries:
+            locations.append((key, Location(str(path), file.tell() + len(key.encode()) + 1)))
+            kaldiio.save_ark(file, {key: np.ascontiguousarray(values, np.float32)})
+    return locations

@@ -1,0 +1,44 @@
+"""As much of a prepared corpus as decides which jobs there are."""
+
+from pathlib import Path
+
+import numpy as np
+
+from spkphon.folders.corpus_dirs import DESCRIPTION, Description
+from spkphon.folders.data_dirs import PROTOCOL, SPEAKERS, Entries
+from spkphon.folders.given import Folder, Reads
+from spkphon.folders.trial_lists import read_protocol
+
+READS = Reads("", DESCRIPTION, *(f"*/{name}" for name in (*SPEAKERS, *PROTOCOL)))
+
+
+class Outline:
+    def __init__(self, data: Path) -> None:
+        self._corpus = Folder.at(data, READS)
+        described = Description.read(self._corpus)
+        self.sets, self.lists = described.sets, described.lists
+        self._entries = {name: Entries.read([self._corpus.within(name)]) for name in self.sets}
+        self._apart: dict[str, bool] = {}
+        folds = {name: np.unique(own.folds[own.folds > 0]).tolist() for name, own in self._entries.items()}
+        self.folds: dict[str, list[int]] = {name: own for name, own in folds.items() if own}
+        """Of each set that has any."""
+        self.all_folds = sorted({fold for own in self.folds.values() for fold in own})
+        found = {gender for own in self._entries.values() for gender in np.unique(own.genders).tolist()}
+        self.genders = [gender for gender in ("m", "f", "") if gender in found]
+
+    def has_speakers(self, name: str, gender: str, without_fold: int = 0) -> bool:
+        return bool(len(self._entries[name].among(gender, without_fold)))
+
+    def keeps_genders_apart(self, name: str) -> bool:
+        """Whether each trial on this set's utterances is between speakers of one gender."""
+        if name not in self._apart:
+            entries = self._entries[name]
+            lists = (
+                read_protocol(self._corpus.within(own), entries.keys.tolist())
+                for own, of in self.lists.items()
+                if of == name
+            )
+            self._apart[name] = all(
+                (entries.genders[t.model_row[t.model]] == entries.genders[t.test]).all() for t in lists
+            )
+        return self._apart[name]

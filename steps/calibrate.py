@@ -1,0 +1,106 @@
+#!/usr/bin/env python3
+"""Turn scores into log-likelihood ratios, fusing them if there are several systems, and set the default threshold.
+
+Both are learnt on dev. With folds they are learnt on the folds' scores, and each fold gets those of the others.
+OUT gets NAME.scores for each list that was scored, and calibration.npz for the verifier.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+
+from spkphon.arrays import Array, groups
+from spkphon.backend.calibration import FLOOR, train_calibration
+from spkphon.backend.thresholds import default_threshold
+from spkphon.corpora.index import Trials
+from spkphon.errors import fault
+from spkphon.folders.calibration_dirs import CALIBRATION, TrainedCalibration
+from spkphon.folders.corpus_dirs import DESCRIPTION, Description
+from spkphon.folders.data_dirs import PROTOCOL, SPEAKERS, Entries
+from spkphon.folders.given import Folder, Reads
+from spkphon.folders.trial_lists import read_protocol, scores_of, write_scores
+from spkphon.formats import storage
+from spkphon.pipeline.command import main
+from spkphon.pipeline.step import Option, step
+from spkphon.work import Work
+
+
+@dataclass
+class ScoredList:
+    trials: Trials
+    utterances: Array
+    raw: Array
+    """(trials, systems); NaN where a system has no score."""
+    folds: Array
+    """(trials): 0 outside the folds."""
+
+
+def read_scored(folder: Folder, systems: list[list[Folder]]) -> ScoredList:
+    utterances, file = Entries.read([folder]), f"{folder.name}.scores"
+    trials = read_protocol(folder, utterances.keys.tolist())
+    files = ([path for part in parts if (path := part.get(file))] or [parts[0] / file] for parts in systems)
+    raw = np.column_stack([scores_of(trials, utterances.keys, own) for own in files])
+    return ScoredList(trials, utterances.keys, np.where(raw == FLOOR, np.nan, raw), utterances.folds[trials.test])
+
+
+@step(stage=8)
+def calibrate(
+    corpus: Annotated[Folder, Reads("from prepare_data.py", DESCRIPTION, *(f"*/{n}" for n in (*PROTOCOL, *SPEAKERS)))],
+    scores: Annotated[list[Folder], Reads("from score.py, one for each system to fuse", "*.scores")],
+    out: Path,
+    *,
+    systems: Annotated[Sequence[str], Option("the system of each SCORES, if some hold parts of one")] = (),
+    work: Work,
+) -> None:
+    owners = systems or [str(place) for place in range(len(scores))]
+    parts = [[folder for folder, owner in zip(scores, owners) if owner == name] for name in dict.fromkeys(owners)]
+    names = sorted({file.removesuffix(".scores") for folder in scores for file in folder.files})
+    if not names:
+        raise fault(scores[0].path, "holds no score file", "Give the output of score.py")
+    lists = {name: read_scored(corpus.within(name), parts) for name in names}
+
+    def joined(chosen: list[str]) -> tuple[Array, Array, Array]:
+        empty = np.zeros((0, len(parts))), np.zeros(0, bool), np.zeros(0, int)
+        columns = ((lists[name].raw, lists[name].trials.target, lists[name].folds) for name in chosen)
+        raw, target, folds = map(np.concatenate, zip(empty, *columns))
+        return raw, target, folds
+
+    folded = [name for name in Description.read(corpus).sets if name in lists and lists[name].folds.any()]
+    teaching = folded or [name for name in lists if name == "dev"]
+    raw, target, folds = joined(teaching)
+
+    # Under 0 is the final fit, on all those trials; under each fold, the fit that has not seen it.
+    fits, thresholds = {}, {}
+    for fold in sorted({0, *folds.tolist()}):
+        seen = (folds != fold) | (not fold)
+        fits[fold] = train_calibration(raw[seen], target[seen])
+        thresholds[fold] = default_threshold(fits[fold](raw[seen]), target[seen])
+
+    accepted = {}
+    for name, scored in lists.items():
+        llrs, accepted[name] = np.zeros(len(scored.raw)), np.zeros(len(scored.raw), bool)
+        for fold, rows in groups(scored.folds):
+            llrs[rows] = fits[fold](scored.raw[rows])
+            accepted[name][rows] = llrs[rows] >= thresholds[fold]
+        write_scores(out / f"{name}.scores", scored.trials, scored.utterances, llrs)
+
+    storage.save(out / CALIBRATION, TrainedCalibration(fits[0], fits[0](raw), target))
+    work.facts |= {"calibrated": fits[0].trained, "weights": fits[0].weights.tolist()}
+    tested = ["eval"] if "eval" in lists and "eval" not in folded else teaching
+    truth = joined(tested)[1]
+    if fits[0].trained and 0 < truth.sum() < len(truth):
+        decisions = np.concatenate([accepted[name] for name in tested])
+        work.facts["threshold"] = {
+            "llr": thresholds[0],
+            "set_on": "the folds" if folded else "dev",
+            "tested_on": "the folds, each at the others' threshold" if tested == folded else tested[0],
+            "false_accepts": float(100 * decisions[~truth].mean()),
+            "false_rejects": float(100 * (1 - decisions[truth].mean())),
+        }
+
+
+if __name__ == "__main__":
+    main(calibrate)
