@@ -11,18 +11,18 @@ Array = NDArray[Any]
 
 
 def offsets(lengths: Array) -> Array:
-    """Where each run starts, followed by where the last one ends."""
+    """From lengths (runs) to (runs + 1): where each run starts, followed by where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
 def ranges(starts: Array, lengths: Array) -> Array:
-    """The concatenation of arange(start, start + length) for each pair."""
+    """The concatenation of arange(start, start + length) for each pair, from two arrays (runs)."""
     bounds = offsets(lengths)
     return np.asarray(np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1]))
 
 
 def groups(labels: Array) -> Iterator[tuple[int, Array]]:
-    """Each distinct label, ascending, with the positions that hold it."""
+    """Each distinct one of the integer labels (items), ascending, with the positions that hold it."""
     order = np.argsort(labels, kind="stable")
     edges = np.flatnonzero(np.diff(labels[order])) + 1
     for members in np.split(order, edges) if len(order) else []:
@@ -30,16 +30,16 @@ def groups(labels: Array) -> Iterator[tuple[int, Array]]:
 
 
 def sum_by(labels: Array, rows: Array, count: int) -> Array:
-    """The sum of the rows that share each label: (count, ...)."""
+    """From labels (items) below `count` and rows (items, dim), the sum of each label's rows: (count, dim)."""
     from scipy.sparse import csr_array
 
-    selector = csr_array(
-        (np.ones(len(labels), rows.dtype), (labels, np.arange(len(labels)))), shape=(count, len(labels))
-    )
+    ones, items = np.ones(len(labels), rows.dtype), np.arange(len(labels))
+    selector = csr_array((ones, (labels, items)), shape=(count, len(labels)))
     return np.asarray(selector @ rows)
 
 
 def unit_length(vectors: Array) -> Array:
+    """Vectors (..., dim) scaled to length 1; a zero vector stays zero."""
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
 
 

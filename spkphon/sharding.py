@@ -21,6 +21,7 @@ class Mapper(Protocol):
 
 
 def in_series(task: Callable[[Shard], Result], shards: Sequence[Shard], /) -> Iterator[Result]:
+    """The Mapper that runs each task here and now."""
     return map(task, shards)
 
 

@@ -15,15 +15,17 @@ from spkphon.gmm.bank import Gmm
 
 
 def _averaged(frames: Array, count: int) -> list[Array]:
+    """The means of `count` consecutive, equal parts. Too few frames are repeated first."""
     frames = np.repeat(frames, -(-count // len(frames)), axis=0)
     return [part.mean(axis=0) for part in np.array_split(frames, count)]
 
 
 def template_model(words: list[Array], pauses: Array) -> AcousticModel:
-    """From the frames of one take of each word, and frames between the words."""
+    """From one take of each word, and frames between the words; each is (frames, dim), with log energy first."""
     templates = [_averaged(frames, max(2, len(frames) // 2)) for frames in words]
     quiet_first = pauses[np.argsort(pauses[:, 0], kind="stable")]
-    means = np.array(_averaged(quiet_first, SILENCE_STATES) + [frame for word in templates for frame in word])
+    silence = _averaged(quiet_first, SILENCE_STATES)
+    means = np.array(silence + [frame for word in templates for frame in word])
     variance = np.concatenate([*words, pauses]).var(axis=0) + 1e-6
     gmm = Gmm(np.ones((len(means), 1)), means[:, None], np.tile(variance, (len(means), 1, 1)))
     lexicon = whole_words([len(template) for template in templates])

@@ -1,8 +1,14 @@
-"""Search graphs: a prompt, or a loop over all words, with optional silence and cross-word contexts."""
+"""Search graphs: a prompt, or a loop over all words, with optional silence and cross-word contexts.
 
-from dataclasses import dataclass
+A graph is built in three steps. First comes a network of units, which says what may follow what. Then each node
+becomes one chain for each pair of neighbours that it tells apart. Last, each chain is spelt out as its HMM states.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +16,7 @@ from spkphon.align.lexicon import SILENCE, Lexicon
 from spkphon.arrays import Array, offsets, ranges
 
 NO_WORD = -1
+_LEFT, _RIGHT = 0, 1
 
 
 @dataclass
@@ -17,16 +24,40 @@ class Graph:
     """Chains of states. Within a chain a path stays or steps on; arcs join one chain's end to another's start."""
 
     contexts: Array
+    """(states): the context of each, as a flat index into Lexicon.shape."""
     words: Array
-    """The word of each state, or NO_WORD in silence."""
+    """(states): the word of each, or NO_WORD in silence."""
     opens_word: Array
-    """Whether entering each state begins a word."""
+    """(states): whether entering each begins a word."""
     heads: Array
-    """The first state of each chain."""
+    """(chains): the first state of each."""
     arc_sources: Array
     arc_targets: Array
     initial: Array
+    """The states in which a path may start."""
     final: Array
+    """The states in which a path may end."""
+
+
+@dataclass
+class _Node:
+    """One unit at one place in the network, with the numbers of the nodes that may come before and after it."""
+
+    unit: int
+    seen_as: int
+    """What it is to its neighbours: its unit, or SILENCE if the lexicon has no contexts."""
+    word: int
+    opens_word: bool
+    before: list[int] = field(default_factory=list)
+    after: list[int] = field(default_factory=list)
+
+
+class _Chain(NamedTuple):
+    """A node between any of the units `lefts` and any of `rights`."""
+
+    node: int
+    lefts: list[int]
+    rights: list[int]
 
 
 class _Network:
@@ -34,106 +65,139 @@ class _Network:
 
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
-        self.nodes: list[tuple[int, int, bool]] = []
-        self.before: list[list[int]] = []
-        self.after: list[list[int]] = []
+        self.nodes: list[_Node] = []
 
-    def _node(self, unit: int, word: int, opens: bool) -> int:
-        self.nodes.append((unit, word, opens))
-        self.before.append([])
-        self.after.append([])
+    def _add(self, unit: int, word: int, opens_word: bool) -> int:
+        self.nodes.append(_Node(unit, unit if self.lexicon.contextual else SILENCE, word, opens_word))
         return len(self.nodes) - 1
 
     def join(self, sources: list[int], targets: list[int]) -> None:
+        """Let any of the targets follow any of the sources."""
         for source in sources:
-            self.after[source] += targets
+            self.nodes[source].after += targets
         for target in targets:
-            self.before[target] += sources
+            self.nodes[target].before += sources
 
-    def silence(self, sources: list[int]) -> list[int]:
-        node = [self._node(SILENCE, NO_WORD, False)]
-        self.join(sources + node, node)
-        return node
+    def add_silence(self, sources: list[int]) -> list[int]:
+        """Add a silence that may follow the sources or itself; returns its one node."""
+        silence = [self._add(SILENCE, NO_WORD, False)]
+        self.join(sources + silence, silence)
+        return silence
 
-    def word(self, word: int) -> tuple[list[int], list[int]]:
+    def add_word(self, word: int) -> tuple[list[int], list[int]]:
         """Add a word; returns the first and the last node of each pronunciation."""
         heads, tails = [], []
         for units in self.lexicon.pronunciations[word]:
-            nodes = [self._node(unit, word, place == 0) for place, unit in enumerate(units)]
+            nodes = [self._add(unit, word, place == 0) for place, unit in enumerate(units)]
             for source, target in zip(nodes, nodes[1:]):
                 self.join([source], [target])
             heads.append(nodes[0])
             tails.append(nodes[-1])
         return heads, tails
 
-    def expanded(self, initial: list[int], final: list[int], tying: Array | None = None) -> Graph:
-        """One chain for each unit in each of its contexts, or in each class of them that `tying` tells apart."""
-        _, units, neighbours, most_states = self.lexicon.shape
-        seen_as = [unit if self.lexicon.contextual else 0 for unit, _, _ in self.nodes]
-        table = None if tying is None else tying.reshape(self.lexicon.shape)
+    def _neighbour_classes(self, node: _Node, side: int, tying: Array | None) -> list[list[int]]:
+        """The units that may stand on one side of a node, grouped by what they make of it."""
+        neighbours = node.before if side == _LEFT else node.after
+        units = sorted({self.nodes[other].seen_as for other in neighbours})
+        if node.seen_as == SILENCE:  # it heeds no context
+            return [units]
+        if tying is None:
+            return [[unit] for unit in units]
+        mixtures = tying.reshape(self.lexicon.shape)[:, node.unit]  # (left, right, state)
+        with_same_mixtures = defaultdict(list)
+        for unit in units:
+            with_same_mixtures[mixtures.take(unit, axis=side).tobytes()].append(unit)
+        return list(with_same_mixtures.values())
 
-        def classes(node: int, others: list[int], side: int) -> list[list[int]]:
-            """A unit that heeds no context has one class, which holds every neighbour."""
-            alike: dict[object, list[int]] = {}
-            for name in sorted({seen_as[other] for other in others}):
-                effect = name if table is None else table[:, seen_as[node]].take(name, side).tobytes()
-                alike.setdefault(effect if seen_as[node] else None, []).append(name)
-            return list(alike.values())
+    def _chains(self, tying: Array | None) -> list[_Chain]:
+        chains = []
+        for number, node in enumerate(self.nodes):
+            sides = self._neighbour_classes(node, _LEFT, tying), self._neighbour_classes(node, _RIGHT, tying)
+            chains += [_Chain(number, lefts, rights) for lefts, rights in product(*sides)]
+        return chains
 
-        chains: list[tuple[int, ...]] = []
-        leading_to: dict[tuple[int, int], list[int]] = {}
-        heeded = []
-        for node in range(len(self.nodes)):
-            for lefts, rights in product(classes(node, self.before[node], 0), classes(node, self.after[node], 1)):
-                for right in rights:
-                    leading_to.setdefault((node, right), []).append(len(chains))
-                chains.append((node, lefts[0], rights[0], *self.nodes[node]))
-                heeded.append(lefts)
-        arcs = [
-            (earlier, chain)
-            for chain, ((node, *_), lefts) in enumerate(zip(chains, heeded))
-            for other in self.before[node]
-            if seen_as[other] in lefts
-            for earlier in leading_to[other, seen_as[node]]
-        ]
-        source, target = np.array(arcs).T
-        node_of, left, right_of, unit, word, opens = np.array(chains).T
-        lengths = self.lexicon.states[unit]
+    def _arcs(self, chains: list[_Chain]) -> list[tuple[int, int]]:
+        """The pairs of chains whose nodes are joined, and of which each expects the other as its neighbour."""
+        expecting = defaultdict(list)
+        for number, chain in enumerate(chains):
+            for right in chain.rights:
+                expecting[chain.node, right].append(number)
+        arcs = []
+        for number, chain in enumerate(chains):
+            node = self.nodes[chain.node]
+            for earlier in node.before:
+                if self.nodes[earlier].seen_as in chain.lefts:
+                    arcs += [(source, number) for source in expecting[earlier, node.seen_as]]
+        return arcs
+
+    def graph(self, initial: list[int], final: list[int], tying: Array | None = None) -> Graph:
+        """The paths from an initial node to a final one. Contexts that `tying` does not tell apart share a chain."""
+        chains = self._chains(tying)
+        sources, targets = np.array(self._arcs(chains)).T
+        nodes = [self.nodes[chain.node] for chain in chains]
+        units = np.array([node.unit for node in nodes])
+        lefts = np.array([chain.lefts[0] for chain in chains])  # the first of a class stands for all of it
+        rights = np.array([chain.rights[0] for chain in chains])
+        first_contexts = np.ravel_multi_index((lefts, units, rights, 0), self.lexicon.shape)
+
+        lengths = self.lexicon.states[units]
         bounds = offsets(lengths)
+        heads, tails = bounds[:-1], bounds[1:] - 1
         opens_word = np.zeros(bounds[-1], bool)
-        opens_word[bounds[:-1]] = opens
-        is_initial, is_final = np.zeros((2, len(self.nodes)), bool)
-        is_initial[initial] = is_final[final] = True
+        opens_word[heads] = [node.opens_word for node in nodes]
+        # The ends of a recording count as silence.
+        may_start = np.array([chain.node in initial for chain in chains]) & (lefts == SILENCE)
+        may_end = np.array([chain.node in final for chain in chains]) & (rights == SILENCE)
         return Graph(
-            contexts=ranges(((left * units + unit) * neighbours + right_of) * most_states, lengths),
-            words=np.repeat(word.astype(np.int32), lengths),
+            contexts=ranges(first_contexts, lengths),
+            words=np.repeat(np.array([node.word for node in nodes], np.int32), lengths),
             opens_word=opens_word,
-            heads=bounds[:-1],
-            arc_sources=(bounds[source + 1] - 1).astype(np.uint32),
-            arc_targets=bounds[target].astype(np.uint32),
-            initial=bounds[:-1][is_initial[node_of] & (left == SILENCE)],
-            final=bounds[1:][is_final[node_of] & (right_of == SILENCE)] - 1,
+            heads=heads,
+            arc_sources=tails[sources].astype(np.uint32),
+            arc_targets=heads[targets].astype(np.uint32),
+            initial=heads[may_start],
+            final=tails[may_end],
         )
 
 
 @lru_cache(maxsize=4096)
 def prompt_graph(lexicon: Lexicon, words: tuple[int, ...]) -> Graph:
+    """These words in this order, with optional silence before, between and after them."""
     network = _Network(lexicon)
-    ends = network.silence([])
+    ends = network.add_silence([])
     initial = list(ends)
     for place, word in enumerate(words):
-        heads, tails = network.word(word)
+        heads, tails = network.add_word(word)
         network.join(ends, heads)
-        initial += heads if place == 0 else []
-        ends = tails + network.silence(tails)
-    return network.expanded(initial, ends)
+        if place == 0:
+            initial += heads
+        ends = tails + network.add_silence(tails)
+    return network.graph(initial, ends)
 
 
 def loop_graph(lexicon: Lexicon, tying: Array | None = None) -> Graph:
-    """Any words in any order, or none."""
+    """Any words in any order, or none. Given the mixture of each context, `tying`, the graph is smaller."""
     network = _Network(lexicon)
-    words = [network.word(word) for word in range(len(lexicon.pronunciations))]
-    heads, tails = ([node for word in words for node in word[side]] for side in (0, 1))
-    silence = network.silence(tails)
+    heads, tails = [], []
+    for word in range(len(lexicon.pronunciations)):
+        own_heads, own_tails = network.add_word(word)
+        heads += own_heads
+        tails += own_tails
+    silence = network.add_silence(tails)
     network.join(tails + silence, heads)
-    return network.expanded(heads + silence, tails + silence, tying)
+    return network.graph(heads + silence, tails + silence, tying)
+
+
+def chain_graph(length: int) -> Graph:
+    """One plain left-to-right chain, in which state s has context s."""
+    states, no_arcs = np.arange(length), np.zeros(0, np.uint32)
+    return Graph(
+        contexts=states,
+        words=np.full(length, NO_WORD, np.int32),
+        opens_word=np.zeros(length, bool),
+        heads=states[:1],
+        arc_sources=no_arcs,
+        arc_targets=no_arcs,
+        initial=states[:1],
+        final=states[-1:],
+    )

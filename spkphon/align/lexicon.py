@@ -18,8 +18,9 @@ class Lexicon:
     pronunciations: list[list[list[int]]]
     """For each word, its sequences of units. Unit 0 is silence."""
     states: Array
-    """The number of HMM states in each unit."""
+    """(units): the number of HMM states in each."""
     contextual: bool
+    """Whether a unit's mixtures may depend on its neighbours."""
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
@@ -28,20 +29,24 @@ class Lexicon:
         return neighbours, len(self.states), neighbours, int(self.states.max())
 
     def untied(self) -> Array:
-        """The mixture of each context, if each state of each unit has one whatever its neighbours."""
+        """The mixture of each context, (contexts), if each state of each unit has one whatever its neighbours."""
         first = np.cumsum(self.states) - self.states
         mixtures = first[:, None] + np.minimum(np.arange(self.shape[3]), self.states[:, None] - 1)
         return np.broadcast_to(mixtures[None, :, None, :], self.shape).astype(np.int32).ravel()
 
     def units_of(self, contexts: Array) -> Array:
-        return np.asarray(contexts // (self.shape[2] * self.shape[3]) % self.shape[1])
+        """The unit of each context, in an array of any shape."""
+        _, units, neighbours, most_states = self.shape
+        return np.asarray(contexts // (neighbours * most_states) % units)
 
 
 def whole_words(states: list[int]) -> Lexicon:
+    """One unit for each word, with these numbers of states."""
     return Lexicon([[[word + 1]] for word in range(len(states))], np.array([SILENCE_STATES, *states]), False)
 
 
 def phone_lexicon(entries: dict[str, list[list[str]]], vocabulary: list[str]) -> Lexicon:
+    """Triphones for the vocabulary, from each word's pronunciations as lists of phones."""
     phones = sorted({phone for word in vocabulary for spoken in entries[word] for phone in spoken})
     pronunciations = [[[phones.index(p) + 1 for p in spoken] for spoken in entries[word]] for word in vocabulary]
     return Lexicon(pronunciations, np.array([SILENCE_STATES] + [PHONE_STATES] * len(phones)), True)

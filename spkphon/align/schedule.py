@@ -32,6 +32,8 @@ _EARLY_SHARDS = 12
 
 @dataclass
 class Shard:
+    """Some training utterances."""
+
     load: Loader
     """Whole utterances."""
     transcripts: list[tuple[int, ...]]
@@ -39,9 +41,11 @@ class Shard:
     """The present alignment of all their frames."""
 
     def utterances(self) -> list[Array]:
+        """The frames of each, (frames, dim)."""
         return self.load().apart()
 
     def aligned(self, prepare: Callable[[Array], Array]) -> tuple[Array, Array]:
+        """The aligned frames after `prepare`, (frames, any), and their contexts, (frames)."""
         frames = np.concatenate([prepare(utterance) for utterance in self.utterances()])
         kept = self.contexts != UNALIGNED
         return (frames, self.contexts) if kept.all() else (frames[kept], self.contexts[kept])
@@ -56,12 +60,15 @@ def _flat_start(lexicon: Lexicon, margin: int, shard: Shard) -> Array:
     _, _, neighbours, most_states = lexicon.shape
     alignments = []
     for number, (frames, words) in enumerate(zip(shard.utterances(), shard.transcripts)):
-        # Rarer pronunciations get a share, or their states would never be trained.
+        # Every fourth utterance takes the pronunciations in turn, or the rarer ones' states would never be trained.
+        turn = number // 4 if number % 4 == 0 else 0
         choices = (lexicon.pronunciations[word] for word in words)
-        units = np.concatenate([spoken[number // 4 % len(spoken) if number % 4 == 0 else 0] for spoken in choices])
-        speech = np.convolve(is_speech(frames[:, 0]), np.ones(2 * margin + 1))[margin : margin + len(frames)] > 0
+        units = np.concatenate([spoken[turn % len(spoken)] for spoken in choices])
+        states = ranges(units * neighbours * most_states, lexicon.states[units])  # as if between silences
+        loud_nearby = np.convolve(is_speech(frames[:, 0]), np.ones(2 * margin + 1))
+        speech = loud_nearby[margin : margin + len(frames)] > 0
         contexts = np.arange(len(frames)) // 2 % SILENCE_STATES
-        contexts[speech] = _evenly(ranges(units * neighbours * most_states, lexicon.states[units]), speech.sum())
+        contexts[speech] = _evenly(states, speech.sum())
         alignments.append(contexts)
     return np.concatenate(alignments)
 
@@ -85,6 +92,7 @@ def _context_moments(model: AcousticModel, seen: Array, shard: Shard) -> tuple[A
 
 
 def _speech(model: AcousticModel, shard: Shard, prepare: Callable[[Array], Array]) -> tuple[Array, Array]:
+    """The frames outside silence, after `prepare`, and their mixtures."""
     frames, contexts = shard.aligned(prepare)
     speech = model.lexicon.units_of(contexts) != SILENCE
     return frames[speech], model.tying[contexts[speech]]
@@ -107,23 +115,29 @@ def _class_scatter(model: AcousticModel, shard: Shard) -> tuple[Array]:
 
 @dataclass
 class _Trainer:
+    """The model and the alignments, which the steps below improve in turn."""
+
     model: AcousticModel
     shards: list[Shard]
     mapper: Mapper
 
     def total(self, task: Callable[..., Sequence[Array]], *arguments: object) -> list[Any]:
+        """The sum over shards of task(model, *arguments, shard)."""
         return added(self.mapper(partial(task, self.model, *arguments), self.shards))
 
     def adopt(self, aligner: Callable[[Shard], Array]) -> None:
+        """Replace every shard's alignment."""
         alignments = self.mapper(aligner, self.shards)
         self.shards = [replace(shard, contexts=new) for new, shard in zip(alignments, self.shards)]
         if all((shard.contexts == UNALIGNED).all() for shard in self.shards):
             raise SpkphonError("no training recording is long enough for its words. Check the transcripts.")
 
     def realign(self) -> None:
+        """Align the shards with the present model."""
         self.adopt(partial(_realign, self.model))
 
     def contexts(self) -> Array:
+        """Those of all aligned frames."""
         contexts = np.concatenate([shard.contexts for shard in self.shards])
         return np.asarray(contexts[contexts != UNALIGNED])
 
@@ -139,22 +153,28 @@ class _Trainer:
         contexts = self.contexts()
         mixtures, count = self.model.tying[contexts], len(gmm.weights)
         stays = np.bincount(mixtures[1:], contexts[1:] == contexts[:-1], count)
-        loops = (stays + 3) / (np.bincount(mixtures, minlength=count) + 4)
+        visits = np.bincount(mixtures, minlength=count)
+        loops = (stays + 3) / (visits + 4)  # 0.75 for a state that is never seen
         self.model = replace(self.model, gmm=gmm, self_loops=np.clip(loops, 0.05, 0.99))
         log.debug("%d states, %d Gaussians: %.3f a frame", count, np.count_nonzero(gmm.weights), objectives[-1])
 
     def restart(self, tying: Array, dimension: int) -> None:
+        """Begin again with one flat Gaussian for each tied state; the alignments stay."""
         count = int(tying.max()) + 1
         self.model = replace(self.model, tying=tying, gmm=flat(count, dimension), self_loops=np.full(count, 0.75))
 
     def tie(self, senones: int) -> None:
+        """Grow the decision trees, up to `senones` leaves."""
         seen, dimension = np.unique(self.contexts()), self.model.gmm.means.shape[2]
         (moments,) = self.total(_context_moments, seen)
         self.restart(tie_states(self.model.lexicon, seen, moments, senones), dimension)
 
     def project(self, statics: int, dimension: int) -> None:
+        """Move to `dimension` features made from spliced ones by LDA and then MLLT; tied states are the classes."""
         counts, sums, scatter = self.total(_lda_moments, statics * SPLICED_FRAMES)
-        lda = discriminants(*class_covariances(counts, sums, scatter)[1:])[1][:, :dimension]
+        _, between, within = class_covariances(counts, sums, scatter)
+        _, directions = discriminants(between, within)
+        lda = directions[:, :dimension]
         self.model = replace(self.model, projection=lda.astype(np.float32))
         (scatters,) = self.total(_class_scatter)
         sums, size = sums @ lda, lda.shape[1]
@@ -177,7 +197,11 @@ def train_aligner(
     margin: int,
     mapper: Mapper = in_series,
 ) -> AcousticModel:
-    """Frames have `dimension` values: log energy first, `statics` static ones in all, then deltas."""
+    """Frames have `dimension` values: log energy first, `statics` static ones in all, then deltas.
+
+    Monophones are trained on a sample of the shards, then tied triphones, and last the same in LDA+MLLT's space.
+    `senones` and `gaussians` are ceilings for the whole model.
+    """
     model = AcousticModel(lexicon, lexicon.untied(), flat(1, dimension), np.zeros(1))
     trainer = _Trainer(model, shards[:_EARLY_SHARDS], mapper)
     trainer.restart(model.tying, dimension)

@@ -26,6 +26,7 @@ class Weights(NamedTuple):
 def _viterbi(
     emissions: Array, mixtures: Array, weights: Weights, sources: Array, targets: Array, final: Array, path: Array
 ) -> float:
+    """Write the best path to `path`, and return its log score."""
     frames, states = len(emissions), len(mixtures)
     start, stay, step, arc = weights
     # Scores are kept in place of back-pointers, which leaves the forward pass free of branches.
@@ -48,6 +49,7 @@ def _viterbi(
         offset += level
         for s in range(states):
             now[s] += heard[mixtures[s]] - level
+    # Trace back from the best final state, working out again which way in was the best.
     state = final[0]
     for other in final:
         if scores[-1, other + 1] > scores[-1, state + 1]:
@@ -58,7 +60,8 @@ def _viterbi(
         best = scores[t - 1, here + 1] + stay[here]
         if scores[t - 1, here] + step[here] > best:
             state = here - 1
-        for a in range(len(arc) if step[here] <= _IMPOSSIBLE / 2 else 0):
+        heads_a_chain = step[here] <= _IMPOSSIBLE / 2  # arcs lead to no other state
+        for a in range(len(arc) if heads_a_chain else 0):
             if targets[a] == here and scores[t - 1, sources[a] + 1] + arc[a] > best:
                 best, state = scores[t - 1, sources[a] + 1] + arc[a], sources[a]
     path[0] = state
@@ -76,6 +79,7 @@ def _word_posteriors(
     words: Array,
     wanted: Array,
 ) -> Array:
+    """Forward-backward on probabilities, which are rescaled to add up to 1 in each frame. Columns are as above."""
     frames, states = len(likelihoods), len(mixtures)
     start, stay, step, arc = weights
     tiny = np.float32(1e-18)  # a floor whose square is still a normal float32
@@ -99,10 +103,11 @@ def _word_posteriors(
         scale = np.float32(1) / total
         for s in range(states):
             now[s] = now[s] * scale + tiny
-    backward, ahead, posterior = np.full(states, tiny), np.zeros(states + 1, np.float32), np.empty(frames)
+    backward, posterior = np.full(states, tiny), np.empty(frames)
+    ahead = np.zeros(states + 1, np.float32)  # backward times the frame's likelihood
     for state in final:
         backward[state] = 1
-    beyond, onward = ahead[1:], np.append(step[1:], np.float32(0))
+    beyond, onward = ahead[1:], np.append(step[1:], np.float32(0))  # `ahead` and `step` of state s + 1
     for t in range(frames - 1, -1, -1):
         now, own, word = forward[t, 1:], heard[t], wanted[t]
         total = mass = within = np.float32(0)
@@ -121,7 +126,7 @@ def _word_posteriors(
 
 
 class Search:
-    """A graph with each state's mixture and its log weights for staying, leaving and being entered."""
+    """A graph with each state's mixture and its log weights for staying, leaving and being entered; all (states)."""
 
     def __init__(self, graph: Graph, mixtures: Array, stay: Array, leave: Array, enter: Array) -> None:
         self.graph, self.mixtures = graph, mixtures.astype(np.uint32)
@@ -133,7 +138,7 @@ class Search:
         self.weights = Weights(start, stay.astype(np.float32), step, arc.astype(np.float32))
 
     def best_path(self, emissions: Array) -> tuple[Array, float] | None:
-        """The state of each frame and the path's log score, or None if the frames are too few."""
+        """From emissions (frames, mixtures): the states (frames) and their log score; None if frames are too few."""
         graph, path = self.graph, np.empty(len(emissions), np.int64)
         score = _viterbi(
             emissions, self.mixtures, self.weights, graph.arc_sources, graph.arc_targets, graph.final, path
@@ -145,8 +150,12 @@ class Search:
         return Weights(*(np.exp(np.float32(ACOUSTIC_SCALE) * weights) for weights in self.weights))
 
     def word_posteriors(self, emissions: Array, wanted: Array) -> Array:
-        """The posterior probability that frame t lies in word wanted[t], with all log scores scaled."""
-        graph, relative = (self.graph, np.float32(ACOUSTIC_SCALE) * (emissions - emissions.max(axis=1, keepdims=True)))
+        """The posterior probability that frame t lies in word wanted[t], with all log scores scaled.
+
+        emissions is (frames, mixtures); wanted and the result are (frames).
+        """
+        graph = self.graph
+        relative = np.float32(ACOUSTIC_SCALE) * (emissions - emissions.max(axis=1, keepdims=True))
         likelihoods = np.exp(np.maximum(relative, np.float32(-25), out=relative), out=relative)
         return _word_posteriors(
             likelihoods,
@@ -161,7 +170,11 @@ class Search:
 
 
 def chain_scores(emissions: Array) -> Array:
-    """Viterbi scores (states, frames, ...) of a plain left-to-right chain, from emissions of that shape."""
+    """Viterbi scores (states, frames, ...) of a plain left-to-right chain, from emissions of that shape.
+
+    A path that enters a state after frame u has the state before's score at u, plus this state's running sum since u.
+    So the best entry up to each frame is a running maximum.
+    """
     scores = np.cumsum(emissions, axis=1)
     for state in range(1, len(scores)):
         best_entry = np.maximum.accumulate(scores[state - 1] - scores[state], axis=0)

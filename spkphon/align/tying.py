@@ -25,7 +25,7 @@ def _questions(moments: Array) -> Array:
     live = list(range(len(sets)))
     while len(live) > 2:
         centres = unit_length(np.array([means[sets[cluster]].sum(axis=0) for cluster in live]))
-        likeness = centres @ centres.T - 3 * np.eye(len(live))
+        likeness = centres @ centres.T - 3 * np.eye(len(live))  # a cluster must not pair with itself
         pair = [live[place] for place in np.unravel_index(likeness.argmax(), likeness.shape)]
         live = [cluster for cluster in live if cluster not in pair] + [len(sets)]
         sets.append(sets[pair[0]] | sets[pair[1]])
@@ -33,21 +33,28 @@ def _questions(moments: Array) -> Array:
 
 
 def tie_states(lexicon: Lexicon, contexts: Array, moments: Array, most: int) -> Array:
-    """The mixture of every context, seen or not, given the moments (seen, 1 + 2 dim) of those seen."""
+    """The mixture of every context, seen or not, given the moments (seen, 1 + 2 dim) of those seen.
+
+    Each state of each phone is the root of a tree. The leaf whose best question about a neighbour gains most
+    log-likelihood is split, until there are `most` leaves or no split is worth while.
+    """
     tying = lexicon.untied()
     left, unit, right, _ = np.unravel_index(np.arange(len(tying)), lexicon.shape)
     questions = _questions(sum_by(unit[contexts], moments, len(lexicon.states)))
     candidates: list[tuple[float, int, int]] = []
 
     def answers(asked: Array) -> Array:
+        """(2 x questions, asked): whether the left, and then the right, neighbour is in each set."""
         return np.concatenate([questions[:, left[asked]], questions[:, right[asked]]])
 
     def propose(leaf: int) -> None:
+        """Queue the leaf's best split, if it is good enough."""
         mine = tying[contexts] == leaf
         total = moments[mine].sum(axis=0)
         yes = answers(contexts[mine]) @ moments[mine]
         gains = _log_likelihood(yes) + _log_likelihood(total - yes) - _log_likelihood(total)
-        gains[np.minimum(yes[:, 0], total[0] - yes[:, 0]) < _LEAST_FRAMES] = 0
+        smaller_side = np.minimum(yes[:, 0], total[0] - yes[:, 0])
+        gains[smaller_side < _LEAST_FRAMES] = 0
         if gains.max() > _LEAST_GAIN:
             heapq.heappush(candidates, (-gains.max(), leaf, int(gains.argmax())))
 
@@ -57,7 +64,8 @@ def tie_states(lexicon: Lexicon, contexts: Array, moments: Array, most: int) -> 
             propose(leaf)
     while candidates and len(members) < most:
         _, leaf, question = heapq.heappop(candidates)
-        yes, new = answers(members[leaf])[question], len(members)
+        yes = answers(members[leaf])[question]
+        new = len(members)
         members[new], members[leaf] = members[leaf][yes], members[leaf][~yes]
         tying[members[new]] = new
         propose(leaf)

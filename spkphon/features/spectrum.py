@@ -13,6 +13,7 @@ _PRE_EMPHASIS = 0.97
 
 @kernel
 def _frames(samples: Array, window: Array, shift: int, frames: Array, energy: Array) -> None:
+    """Fill `frames` with windows less their mean, pre-emphasised and tapered, and `energy` with their raw energy."""
     size = len(window)
     for t in range(len(frames)):
         source, frame = samples[t * shift : t * shift + size], frames[t]
@@ -30,6 +31,7 @@ def _frames(samples: Array, window: Array, shift: int, frames: Array, energy: Ar
 
 
 def fft_size(window: int) -> int:
+    """The least power of two that holds the window."""
     return 1 << (window - 1).bit_length()
 
 
@@ -49,13 +51,13 @@ def filterbank(rate: int, size: int, bands: int, mel: bool) -> tuple[Array, Arra
 
 
 def band_energies(samples: Array, window: int, shift: int, filters: Array) -> tuple[Array, Array]:
-    """Energies (frames, bands), and each frame's log energy before pre-emphasis."""
+    """From samples (time): energies (frames, bands), and the log energy before pre-emphasis, (frames)."""
     import scipy.fft
 
     count = 1 + (len(samples) - window) // shift
     frames, energy = np.zeros((count, fft_size(window)), np.float32), np.empty(count)
     _frames(samples, _hamming(window), shift, frames, energy)
-    parts = scipy.fft.rfft(frames).view(np.float32)
+    parts = scipy.fft.rfft(frames).view(np.float32)  # real and imaginary in turn; `filters` adds their squares
     bands = np.square(parts, out=parts) @ filters
     return np.maximum(bands, ENERGY_FLOOR, out=bands), np.log(np.maximum(energy, ENERGY_FLOOR))
 

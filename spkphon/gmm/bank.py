@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from spkphon.arrays import Array, groups
+from spkphon.jit import kernel
 from spkphon.tags import stored
 
 _CACHED_VALUES = 1 << 17
@@ -13,13 +14,17 @@ _LEAST_EXPONENT = np.float32(-50)  # keeps denormal numbers, which are slow, out
 _UNUSED = -1e30
 
 
+@kernel
 def expanded(frames: Array) -> Array:
-    """[1, x, x^2], in which both log-likelihoods and statistics are linear."""
+    """From (frames, dim) to (frames, 1 + 2 dim): [1, x, x^2], in which log-likelihoods and statistics are linear."""
     count, size = frames.shape
     terms = np.empty((count, 2 * size + 1), np.float32)
-    terms[:, 0] = 1
-    terms[:, 1 : size + 1] = frames
-    np.square(frames, out=terms[:, size + 1 :])
+    for t in range(count):
+        frame, linear, squared = frames[t], terms[t, 1:], terms[t, size + 1 :]
+        terms[t, 0] = 1
+        for d in range(size):
+            linear[d] = frame[d]
+            squared[d] = frame[d] * frame[d]
     return terms
 
 
@@ -43,10 +48,11 @@ class Gmm:
 
     @cached_property
     def coefficients(self) -> Array:
+        """(states, components, 1 + 2 dim): times an `expanded` frame, each gives log(weight x density)."""
         precisions = 1 / self.variances
-        constants = np.log(np.maximum(self.weights, 1e-300)) - 0.5 * np.sum(
-            np.log(2 * np.pi * self.variances) + self.means**2 * precisions, axis=2
-        )
+        log_weights = np.log(np.maximum(self.weights, 1e-300))
+        at_origin = -0.5 * np.sum(np.log(2 * np.pi * self.variances) + self.means**2 * precisions, axis=2)
+        constants = log_weights + at_origin
         constants[self.weights == 0] = _UNUSED
         parts = constants[:, :, None], self.means * precisions, -0.5 * precisions
         return np.concatenate(parts, axis=2, dtype=np.float32)
@@ -56,10 +62,11 @@ class Gmm:
         return np.ascontiguousarray(self.coefficients.transpose(1, 2, 0))
 
     def __getitem__(self, states: slice | Array) -> "Gmm":
+        """The bank of just these states."""
         return Gmm(self.weights[states], self.means[states], self.variances[states])
 
     def log_likelihoods(self, frames: Array) -> Array:
-        """(frames, states)."""
+        """Of frames (frames, dim) under each state's mixture: (frames, states)."""
         out = np.empty((len(frames), len(self.weights)), np.float32)
         step = max(128, _CACHED_VALUES // self.weights.size)
         for start in range(0, len(frames), step):
@@ -68,21 +75,24 @@ class Gmm:
         return out
 
     def posteriors(self, terms: Array, state: int) -> tuple[Array, Array]:
-        """For expanded frames in one state: posteriors (components, frames) and log-likelihoods."""
+        """For `expanded` frames in one state: posteriors (components, frames) and log-likelihoods (frames)."""
         scores = self.coefficients[state] @ terms.T
         total, log_likelihood = _exponentiate(scores)
         scores /= total
         return scores, log_likelihood
 
     def blocks(self, states: Array) -> list[tuple[int, Array]]:
-        """The frames of each state, in blocks whose posteriors fit the processor's cache."""
+        """From the state of each frame, (frames): each state with its frames, in blocks that fit the cache."""
         step = min(2048, max(128, _CACHED_VALUES // self.weights.shape[1]))
         return [
             (state, rows[start : start + step]) for state, rows in groups(states) for start in range(0, len(rows), step)
         ]
 
     def accumulate(self, frames: Array, states: Array) -> tuple[Array, Array]:
-        """Moments of order 0, 1 and 2 side by side, (states, components, 1 + 2 dim), and the log-likelihood."""
+        """Moments of order 0, 1 and 2 side by side, (states, components, 1 + 2 dim), and the log-likelihood.
+
+        Each of the frames (frames, dim) counts in its own one of the states (frames).
+        """
         moments, objective = np.zeros(self.coefficients.shape), np.zeros(())
         for state, rows in self.blocks(states):
             terms = expanded(frames[rows])
@@ -98,5 +108,8 @@ def flat(states: int, dimension: int) -> Gmm:
 
 
 def map_offsets(counts: Array, centred_sums: Array, relevance: float) -> Array:
-    """How far MAP adaptation moves each mean (Novoselov et al., Eq. 1, less the prior mean)."""
+    """How far MAP adaptation moves each mean (Novoselov et al., Eq. 1, less the prior mean).
+
+    counts is (...), and centred_sums and the result are (..., dim).
+    """
     return np.asarray(centred_sums / (counts[..., None] + relevance))

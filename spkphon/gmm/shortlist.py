@@ -20,7 +20,7 @@ def _refine(scores: Array, terms: Array, coefficients: Array, limits: Array, fir
             if scores[t, state] < limits[t]:
                 continue
             frame, best = terms[t], np.float32(-1e30)
-            for k in range(0, size, 4):
+            for k in range(0, size, 4):  # four Gaussians for each load of the frame
                 a = b = c = d = np.float32(0)
                 for i in range(width):
                     a += own[k, i] * frame[i]
@@ -39,24 +39,34 @@ def _refine(scores: Array, terms: Array, coefficients: Array, limits: Array, fir
             scores[t, state] = best + np.log(total)
 
 
+def _as_one_gaussian(gmm: Gmm) -> Gmm:
+    """For each state, the Gaussian that has its mixture's mean and variance."""
+    means = np.einsum("sk,skd->sd", gmm.weights, gmm.means)[:, None]
+    variances = np.einsum("sk,skd->sd", gmm.weights, gmm.variances + (gmm.means - means) ** 2)[:, None]
+    return Gmm(np.ones((len(means), 1)), means, variances)
+
+
 class Shortlist:
+    """A bank's log-likelihoods: coarse for all states, and fine for those near the best."""
+
     def __init__(self, gmm: Gmm, always: int) -> None:
         """The first `always` states are evaluated in every frame: one Gaussian says little about silence."""
         self._always = always
-        means = np.einsum("sk,skd->sd", gmm.weights, gmm.means)[:, None]
-        variances = np.einsum("sk,skd->sd", gmm.weights, gmm.variances + (gmm.means - means) ** 2)[:, None]
-        self._coarse = np.ascontiguousarray(Gmm(np.ones((len(means), 1)), means, variances).coefficients[:, 0].T)
+        self._coarse = np.ascontiguousarray(_as_one_gaussian(gmm).coefficients[:, 0].T)
         size, width = gmm.coefficients.shape[1:]
         self._mixed = size > 1
+        # Padded to whole groups of four Gaussians and to whole vector registers. The added Gaussians never fit.
         self._fine = np.pad(gmm.coefficients, ((0, 0), (0, -size % 4), (0, -width % 32)))
         self._fine[:, size:, 0] = -1e30
 
     def __call__(self, frames: Array) -> Array:
-        """As Gmm.log_likelihoods, except that states far below a frame's best keep their one Gaussian's score."""
+        """From (frames, dim) to (frames, states). States far below a frame's best keep their one Gaussian's score."""
         terms = np.zeros((len(frames), self._fine.shape[2]), np.float32)
         terms[:, : len(self._coarse)] = expanded(frames)
         scores: Array = terms[:, : len(self._coarse)] @ self._coarse
         if self._mixed:
-            _refine(scores, terms, self._fine, np.full(len(scores), -np.inf, np.float32), 0, self._always)
-            _refine(scores, terms, self._fine, scores.max(axis=1) - _BEAM, self._always, len(self._fine))
+            no_limits = np.full(len(scores), -np.inf, np.float32)
+            _refine(scores, terms, self._fine, no_limits, 0, self._always)
+            limits = scores.max(axis=1) - _BEAM
+            _refine(scores, terms, self._fine, limits, self._always, len(self._fine))
         return scores

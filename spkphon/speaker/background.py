@@ -4,10 +4,11 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from spkphon.align.graph import Graph
+from spkphon.align.graph import chain_graph
 from spkphon.align.search import Search
 from spkphon.arrays import Array, groups, ranges
 from spkphon.gmm.bank import Gmm, expanded, flat, map_offsets
@@ -23,6 +24,15 @@ _SAMPLE_SHARDS = 16
 _STATE_RELEVANCE = 16.0
 
 
+class _Posteriors(NamedTuple):
+    """The posteriors that outlast pruning, as three columns."""
+
+    gaussian: Array
+    """Numbered through the whole bank."""
+    frame: Array
+    weight: Array
+
+
 @stored("background")
 @dataclass
 class Background:
@@ -30,6 +40,7 @@ class Background:
 
     gmm: Gmm
     states: int
+    """In each word's HMM; 1 for a plain GMM."""
     min_posterior: float
 
     @property
@@ -43,69 +54,109 @@ class Background:
         return self.states * int(self.gmm.weights.shape[1])
 
     def model_of(self, words: Array) -> Array:
+        """The model that serves each of these words, (takes)."""
         return words if self.words > 1 else np.zeros_like(words)
 
     def scales(self, words: Array) -> Array:
         """The square roots of the weights, (takes, components), which scale a supervector."""
-        return np.sqrt(self.gmm.weights.reshape(self.words, -1) / self.states, dtype=np.float32)[self.model_of(words)]
+        weights = self.gmm.weights.reshape(self.words, -1) / self.states
+        return np.asarray(np.sqrt(weights, dtype=np.float32)[self.model_of(words)])
 
     @cached_property
     def _chain(self) -> Search:
-        states, free, no_arcs = np.arange(self.states), np.zeros(self.states), np.zeros(0, np.uint32)
-        graph = Graph(states, states, states < 0, states[:1], no_arcs, no_arcs, states[:1], states[-1:])
-        return Search(graph, states, free, free, free)
+        """A word's states in order, with no cost for staying or moving."""
+        free = np.zeros(self.states)
+        return Search(chain_graph(self.states), np.arange(self.states), free, free, free)
 
     @cached_property
     def _word_gmms(self) -> list[Gmm]:
         return [self.gmm[word * self.states : (word + 1) * self.states] for word in range(self.words)]
 
-    def frame_states(self, takes: Takes, trained: bool = True) -> Array:
-        """The bank's state for each frame: by Viterbi within its take, or evenly before training."""
-        models = self.model_of(takes.cuts.word)
-        within = ranges(np.zeros(len(takes), int), takes.lengths) * self.states // takes.by_row(takes.lengths)
-        for word, members in groups(models) if trained and self.states > 1 else []:
+    def _even_states(self, takes: Takes) -> Array:
+        """Each frame's state within its word, if the states share each take equally."""
+        place_in_take = ranges(np.zeros(len(takes), int), takes.lengths)
+        return np.asarray(place_in_take * self.states // takes.by_row(takes.lengths))
+
+    def _aligned_states(self, takes: Takes) -> Array:
+        """Each frame's state within its word, by Viterbi. A take with fewer frames than states is shared equally."""
+        states = self._even_states(takes)
+        for word, members in groups(self.model_of(takes.cuts.word)):
             own = takes[members]
             emissions = self._word_gmms[word].log_likelihoods(own.values)
             for take, start, end in zip(members, own.bounds, own.bounds[1:]):
                 if found := self._chain.best_path(emissions[start:end]):
-                    within[takes.bounds[take] : takes.bounds[take + 1]] = found[0]
-        return np.asarray(takes.by_row(models) * self.states + within)
+                    states[takes.bounds[take] : takes.bounds[take + 1]] = found[0]
+        return states
 
-    def statistics(self, takes: Takes, owners: Array | None = None) -> Statistics:
-        """Of each take; or pooled by `owners`, numbered from 0, whose takes must share a model."""
-        from scipy.sparse import csr_array
+    def frame_states(self, takes: Takes, trained: bool = True) -> Array:
+        """The bank's state for each frame, (frames): by Viterbi within its take, or evenly before training."""
+        within_word = self._aligned_states(takes) if trained and self.states > 1 else self._even_states(takes)
+        first_state = self.model_of(takes.cuts.word) * self.states
+        return np.asarray(takes.by_row(first_state) + within_word)
 
-        owners = np.arange(len(takes)) if owners is None else owners
-        count, size = int(owners.max()) + 1, self.gmm.weights.shape[1]
+    def _pruned_posteriors(self, takes: Takes) -> _Posteriors:
+        """Each frame's posteriors above `min_posterior`, scaled to add up to 1 again."""
+        per_state = self.gmm.weights.shape[1]
         parts = []
-        for state, rows in self.gmm.blocks(self.frame_states(takes)):
-            posteriors = self.gmm.posteriors(expanded(takes.values[rows]), state)[0]
+        for state, frames in self.gmm.blocks(self.frame_states(takes)):
+            posteriors, _ = self.gmm.posteriors(expanded(takes.values[frames]), state)
             kept = np.flatnonzero(posteriors > self.min_posterior)
-            (component, frame), weights = np.divmod(kept, len(rows)), posteriors.ravel()[kept]
-            parts.append((state * size + component, rows[frame], weights / np.bincount(frame, weights)[frame]))
-        gaussians, frames, weights = map(np.concatenate, zip(*parts))
-        keys = gaussians % self.components * count + takes.by_row(owners)[frames]
-        entries, first, entry_of = np.unique(keys, return_index=True, return_inverse=True)
-        shares = csr_array((weights.astype(np.float32), (entry_of, frames)), (len(entries), len(takes.values)))
-        counts, sums = shares.sum(axis=1), shares @ takes.values
-        means, precisions = self._whitening
-        sums -= counts[:, None] * means[gaussians[first]]
-        sums *= precisions[gaussians[first]]
-        bounds = np.searchsorted(entries, np.arange(self.components + 1) * count)
-        return Statistics(count, bounds, entries % count, counts, sums)
+            component, column = np.divmod(kept, len(frames))
+            weights = posteriors.ravel()[kept]
+            frame_totals = np.bincount(column, weights)
+            parts.append(_Posteriors(state * per_state + component, frames[column], weights / frame_totals[column]))
+        return _Posteriors(*map(np.concatenate, zip(*parts)))
 
     @cached_property
     def _whitening(self) -> tuple[Array, Array]:
-        shape = -1, self.gmm.means.shape[2]
-        return self.gmm.means.reshape(shape).astype(np.float32), (self.gmm.variances**-0.5).reshape(shape).astype(
-            np.float32
-        )
+        """The mean of each Gaussian in the bank, and 1 over its deviation: (Gaussians, dim) each."""
+        dimension = self.gmm.means.shape[2]
+        means = self.gmm.means.reshape(-1, dimension)
+        inverse_deviations = self.gmm.variances.reshape(-1, dimension) ** -0.5
+        return means.astype(np.float32), inverse_deviations.astype(np.float32)
+
+    def statistics(self, takes: Takes, owners: Array | None = None) -> Statistics:
+        """Baum-Welch statistics of each take; or pooled by `owners` (takes), whose takes must share a model.
+
+        Owners are numbered from 0.
+        """
+        from scipy.sparse import csr_array
+
+        owners = np.arange(len(takes)) if owners is None else owners
+        owner_count = int(owners.max()) + 1
+        posteriors = self._pruned_posteriors(takes)
+
+        # An entry is a (component, owner) pair that has any posterior. Its key sorts it by component, then owner.
+        components = posteriors.gaussian % self.components
+        keys = components * owner_count + takes.by_row(owners)[posteriors.frame]
+        entry_keys, first_posterior, entry = np.unique(keys, return_index=True, return_inverse=True)
+        entry_components, entry_owners = np.divmod(entry_keys, owner_count)
+        entry_gaussians = posteriors.gaussian[first_posterior]
+
+        shape = len(entry_keys), len(takes.values)
+        shares = csr_array((posteriors.weight.astype(np.float32), (entry, posteriors.frame)), shape)
+        counts = shares.sum(axis=1)
+        sums = shares @ takes.values
+
+        means, inverse_deviations = self._whitening
+        sums -= counts[:, None] * means[entry_gaussians]
+        sums *= inverse_deviations[entry_gaussians]
+        bounds = np.searchsorted(entry_components, np.arange(self.components + 1))
+        return Statistics(owner_count, bounds, entry_owners, counts, sums)
 
 
 def _moments(background: Background, load: Loader) -> tuple[Array, Array]:
     takes = load()
-    trained = bool(background.gmm.means.any())
+    trained = bool(background.gmm.means.any())  # a flat start has every mean at 0
     return background.gmm.accumulate(takes.values, background.frame_states(takes, trained))
+
+
+def _map_adapted(prior: Gmm, moments: Array) -> Gmm:
+    """The prior with its means moved towards the frames that gave these moments (Novoselov et al., Eq. 1)."""
+    dimension = prior.means.shape[2]
+    counts, sums = moments[:, :, 0], moments[:, :, 1 : dimension + 1]
+    centred_sums = sums - counts[:, :, None] * prior.means
+    return replace(prior, means=prior.means + map_offsets(counts, centred_sums, _STATE_RELEVANCE))
 
 
 def train_background(
@@ -121,7 +172,11 @@ def train_background(
     mapper: Mapper = in_series,
     seed: int = 0,
 ) -> Background:
-    """With `adapted`, each word's means are MAP-adapted from one GMM of all speech, and not trained apart."""
+    """Train `components` Gaussians for each state of each word, on takes of frames (frames, dimension).
+
+    With `adapted`, each word's means are MAP-adapted from one model of all speech, and not trained apart.
+    The seed picks the directions in which Gaussians are split.
+    """
 
     def accumulate(gmm: Gmm, everything: bool) -> tuple[Array, Array]:
         task = partial(_moments, Background(gmm, states, min_posterior))
@@ -132,8 +187,7 @@ def train_background(
     gmm, objectives = train_gmm(start, accumulate, components, iterations, seed=seed)
     log.debug("log-likelihood a frame: %s", " ".join(f"{value:.3f}" for value in objectives))
     if adapted:
-        gmm = gmm[np.tile(np.arange(states), words)]
-        moments = accumulate(gmm, True)[0]
-        centred = moments[:, :, 1 : dimension + 1] - moments[:, :, :1] * gmm.means
-        gmm = replace(gmm, means=gmm.means + map_offsets(moments[:, :, 0], centred, _STATE_RELEVANCE))
+        copy_for_each_word = gmm[np.tile(np.arange(states), words)]
+        moments, _ = accumulate(copy_for_each_word, True)
+        gmm = _map_adapted(copy_for_each_word, moments)
     return Background(gmm, states, min_posterior)
