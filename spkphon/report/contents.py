@@ -14,7 +14,7 @@ from spkphon.corpora.index import Index
 from spkphon.corpora.summary import SYNTHETIC, summary
 from spkphon.evaluation.results import Results, Selection, TrialFacts, pools_of
 from spkphon.files import write_text
-from spkphon.report import departures, details, novoselov2014, overview, yao2019
+from spkphon.report import claims, departures, details, novoselov2014, overview, yao2019
 from spkphon.report.context import Context
 from spkphon.report.page import write_pages
 from spkphon.report.scored_trials import write_scored_trials
@@ -67,6 +67,7 @@ def write_report(
     list(mapper(measure, overview.selections(context)))  # kept for the sections below
     sections = [
         *(_PAPERS[paper](context) for paper in config.report.tables),
+        claims.section(context),
         overview.error_rates(context),
         overview.calibration(context),
         details.errors(context),

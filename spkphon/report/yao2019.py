@@ -6,7 +6,7 @@ import numpy as np
 import yaml
 
 from spkphon.corpora.summary import GENDER_WORDS, PUBLISHED_TRIALS, trial_counts
-from spkphon.evaluation.results import METRICS, POOLED, Selection
+from spkphon.evaluation.results import METRICS, Selection
 from spkphon.formats.text import read_text
 from spkphon.report import cells, plots
 from spkphon.report.context import Context
@@ -60,25 +60,6 @@ def _system_rows(context: Context, name: str, system: str) -> list[list[str]]:
     ]
 
 
-def _claims(context: Context) -> Table:
-    rows = []
-    for claim, systems in _PAPER["claims"].items():
-        for name in POOLED, "eval":
-            first, second = (context.results.figures(system, Selection(name)) for system in systems)
-            if first and second:
-                test = first.minus(second)
-                verdict = "holds" if test.high < 0 else "reversed" if test.low > 0 else "within noise"
-                rows.append([claim, name, *cells.difference(first, second), verdict])
-                break
-    header = ["Claim", "Set", "EER difference", "p", "Here"]
-    return Table(
-        "The paper's claims on this corpus",
-        header,
-        rows,
-        "Paired bootstrap, both genders; negative bears the claim out.",
-    )
-
-
 def section(context: Context) -> Section:
     genders = context.results.genders
     shape = f"Our cells are {'/'.join(GENDER_WORDS[gender] for gender in genders)}."
@@ -100,4 +81,4 @@ def section(context: Context) -> Section:
         if context.index.published_counts and not context.index.synthetic
         else ["This corpus is not RSR2015, so a difference from a quoted figure compares corpora, not implementations."]
     )
-    return Section("Yao et al. (2019)", lines, [*tables, _claims(context)], pictures)
+    return Section("Yao et al. (2019)", lines, tables, pictures)

@@ -46,15 +46,3 @@ tables:
     eval: [t8-gmm-ubm, t8-con, t8-con-lda, t8-con-plda, t8-phon, t8-phon-lda, t8-phon-plda]
   "Table 9: previous methods": {eval: [hilam, JFA-JDB, Seg.DNN, t8-phon-plda]}
 curves: [gmm-ubm, con-cm, phon-cm, phon-lda-cm, paper]
-# Each claim is that the first system has a lower EER than the second.
-claims:
-  GMM-UBM beats text-independent i-vectors: [gmm-ubm, text-in]
-  Scoring by digit beats GMM-UBM: [con, gmm-ubm]
-  Training T on digits helps: [phon, con]
-  LDA helps: [phon-lda, phon]
-  PLDA beats LDA: [phon-plda, phon-lda]
-  Confidence weights help: [paper, phon-plda]
-  The final system beats GMM-UBM: [paper, gmm-ubm]
-  One system beats ten subsystems: [paper, per-digit]
-  More speakers with gender-dependent models help: [t8-phon-plda, paper]
-  The Table 8 system beats HiLAM: [t8-phon-plda, hilam]
