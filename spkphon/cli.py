@@ -39,13 +39,16 @@ def _eval(options: argparse.Namespace) -> None:
     from spkphon.evaluation.metrics import detection
     from spkphon.formats.trials import read_scored_trials
 
-    scores, target, unused = read_scored_trials(options.scores, options.trials)
+    warnings: list[str] = []
+    scores, target, unused = read_scored_trials(options.scores, options.trials, warnings)
     targets = int(target.sum())
     if targets in (0, len(target)):
         raise fault(options.trials, f"holds only {'target' if targets else 'nontarget'} trials", "Give both kinds")
     figures = detection(scores, target) | {"targets": targets, "nontargets": len(target) - targets}
     if unused:
-        print(f"warning: {options.scores} has {plural(unused, 'score')} of no listed trial.", file=sys.stderr)
+        warnings.append(f"{options.scores} has {plural(unused, 'score')} of no listed trial.")
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
     text = "EER {eer:.2f}% (convex hull), minDCF08 {min_dcf08:.4f}, minDCF10 {min_dcf10:.4f}"
     print(
         json.dumps(figures)

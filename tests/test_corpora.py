@@ -16,6 +16,7 @@ from spkphon.arrays import seeded
 from spkphon.config.load import load_config
 from spkphon.corpora.export import write_data_directories
 from spkphon.corpora.prepare import prepare
+from spkphon.corpora.summary import summary
 from spkphon.errors import SpkphonError
 from spkphon.formats.audio import write_audio
 from spkphon.sharding import in_series
@@ -125,6 +126,16 @@ def test_one_narrow_band_file_does_not_lower_the_corpus(sheet):
     index = prepared(sheet, "corpus.leave_out=[narrowband]").index
     assert (index.rate, len(index.ids)) == (16000, 47) and "1-0 (narrowband" in index.notes[0]
     assert len(prepared(sheet, "corpus.rate=8000").index.ids) == 48
+
+
+def test_a_speaker_without_a_gender_leaves_the_others_theirs(sheet):
+    text = re.sub(r"(,13,\d+),f", r"\1,NA", sheet.read_text())
+    sheet.write_text(re.sub(r"(,b,\d+),m", r"\1,other", text))
+    index = prepared(sheet).index
+    expected = {speaker: "mf"[number % 2] for number, speaker in enumerate(SPEAKERS)} | {"13": "", "b": ""}
+    assert dict(zip(index.speakers, index.genders)) == expected
+    counts = re.findall(r"(\d+) target, (\d+) nontarget", "\n".join(summary(index, [])))
+    assert np.array(counts, int).sum() == sum(len(t.test) for name, t in index.trials.items() if name != "bkg")
 
 
 def test_odd_speakers_survive_the_data_directories(sheet):

@@ -71,6 +71,7 @@ def files(folder, scores=SCORES, trials=TRIALS):
 def test_the_eval_command(tmp_path):
     figures = json.loads(spkphon("eval", *files(tmp_path), "--json").stdout)
     assert figures == {"eer": 25, "min_dcf08": 0.5, "min_dcf10": 0.5, "targets": 2, "nontargets": 2}
+    assert "warning: 1 repeated trial" in spkphon("eval", *files(tmp_path, SCORES + "a u1 2\n")).stderr
     assert "only target" in spkphon("eval", *files(tmp_path, trials="a u1 target\n"), status=2).said
 
 

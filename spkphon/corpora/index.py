@@ -100,7 +100,7 @@ class Index:
 
     @cached_property
     def gender_names(self) -> list[str]:
-        """Male first, as in the papers' cells. A corpus has genders for all its speakers or for none."""
+        """Male first, as in the papers' cells. Some speakers, or all, may have neither."""
         return [gender for gender in "mf" if gender in self.genders]
 
     def rows(self, sets: list[str]) -> Array:

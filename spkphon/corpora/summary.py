@@ -37,4 +37,6 @@ def summary(index: Index, warnings: list[str]) -> list[str]:
                 verdict = "the same" if counts == published else "different"
                 line += " (Table 2, quoted: {:,} and {:,}; {})".format(*published, verdict)
             lines.append(line)
+        if name != "bkg" and index.gender_names and any(counts := trial_counts(index, name, "")):
+            lines.append("{} trials, no gender: {:,} target, {:,} nontarget".format(name, *counts))
     return lines + index.notes + [f"warning: {warning}" for warning in warnings]

@@ -136,14 +136,12 @@ def check_order(utterances: list[Utterance], faults: Faults) -> None:
 
 
 def check_genders(utterances: list[Utterance], faults: Faults) -> None:
-    """Genders are used only if every speaker has one."""
     lacking = {utterance.speaker for utterance in utterances if not utterance.gender}
     if lacking and any(utterance.gender for utterance in utterances):
         faults.warnings.append(
-            f"No gender for {plural(len(lacking), 'speaker')}, such as '{min(lacking)}', so none is used."
+            f"No gender for {plural(len(lacking), 'speaker')}, such as '{min(lacking)}'. Their trials count in the"
+            " figures for all speakers, and in those of neither gender."
         )
-        for utterance in utterances:
-            utterance.gender = ""
 
 
 def check_words(utterances: list[Utterance], lexicon: Collection[str] | None, faults: Faults) -> None:
