@@ -27,7 +27,7 @@ def probe_prompts(aligner: Aligner, frames: Array, words: tuple[int, ...], key: 
     """Evidence of one fixed shape, from a recording set against its own words and wrong prompts seeded by `key`."""
     model = aligner.model
     prompts = _prompts(words, len(model.lexicon.pronunciations), seeded(key))
-    return np.array(model.mismatches(model.emissions(frames), prompts))
+    return np.array(model.mismatches(aligner.emissions(frames), prompts))
 
 
 @stored("prompt_check")

@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 
 from spkphon.align.acoustic import AcousticModel, Hearing
+from spkphon.align.lexicon import SILENCE_STATES
 from spkphon.align.vad import speech_cuts
 from spkphon.arrays import Array
 from spkphon.features.frontend import FrontEnd
+from spkphon.features.pauses import long_pauses
+from spkphon.features.utterance_norm import BY_SPEECH
 from spkphon.tags import stored
 from spkphon.takes import Cuts
+
+_WORD_IN_PAUSE = -20.0  # finite, so that a prompt can be aligned even if its words are not there
 
 
 @stored("aligner")
@@ -16,8 +21,17 @@ class Aligner:
     frontend: FrontEnd
     model: AcousticModel
 
+    def emissions(self, frames: Array) -> Array:
+        """Log-likelihoods (frames, mixtures). A long pause counts as silence, however unlike training's it sounds."""
+        emissions = self.model.emissions(frames)
+        if self.frontend.normalise in BY_SPEECH:
+            paused = long_pauses(frames, self.frontend.shift)
+            emissions[paused, :SILENCE_STATES] = 0
+            emissions[paused, SILENCE_STATES:] = _WORD_IN_PAUSE
+        return emissions
+
     def hear(self, frames: Array, words: tuple[int, ...]) -> Hearing:
-        return self.model.hear(self.model.emissions(frames), words, self.frontend.shift)
+        return self.model.hear(self.emissions(frames), words, self.frontend.shift)
 
 
 @stored("plain_segmenter")

@@ -1,11 +1,16 @@
 """One recording on its way through a model: features, alignment and takes, each worked out once."""
 
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from spkphon.align.acoustic import Hearing
 from spkphon.align.segmenter import Aligner
 from spkphon.arrays import Array, ranges
 from spkphon.features.frontend import FrontEnd
+from spkphon.features.pauses import Shortened, shortened
+from spkphon.features.utterance_norm import BY_SPEECH
 from spkphon.formats.audio import AudioError, Recording, require_signal, samples_of
 from spkphon.formats.words import parse_words, word_ids
 from spkphon.takes import Cuts, Takes
@@ -15,17 +20,39 @@ Audio = str | Path | tuple[Array, int]
 """A file; or samples and their rate, as int16 or as floats between -1 and 1."""
 
 
+def _is_moved_by_pauses(bundle: Bundle) -> bool:
+    """Whether any of the model normalises over the whole recording, or cuts it without knowing long pauses."""
+    aligners = [bundle.aligner, *(part.segmenter for part in bundle.parts)]
+    return not (
+        all(isinstance(aligner, Aligner) and aligner.frontend.normalise in BY_SPEECH for aligner in aligners)
+        and all(part.frontend.normalise in (*BY_SPEECH, "none") for part in bundle.parts)
+    )
+
+
+def _as_heard(samples: Array, bundle: Bundle) -> Shortened:
+    """The verifier's one departure from stage 8: a model that long pauses would mislead does not hear them."""
+    if not _is_moved_by_pauses(bundle):
+        return Shortened(samples, np.zeros(0), np.zeros(0))
+    plain = replace(bundle.aligner.frontend, normalise="none")
+    return shortened(samples, bundle.rate, plain(samples), plain.shift)
+
+
 class Recitation:
+    """`samples` and `cuts` keep the recording's own time; frames, hearing and takes may lack its longest pauses."""
+
     def __init__(self, audio: Audio, prompt: str, bundle: Bundle) -> None:
         self.words = word_ids(parse_words(prompt), bundle.vocabulary)
         self.name = "the recording" if isinstance(audio, tuple) else str(audio)
         rate = bundle.aligner.frontend.rate
         self.samples = samples_of(*audio, rate) if isinstance(audio, tuple) else Recording(self.name).read(rate)[0]
         require_signal(self.name, self.samples, rate, len(self.words))
+        self._shortened = _as_heard(self.samples, bundle)
         self._frames: dict[FrontEnd, Array] = {}
         self._hearings: dict[int, Hearing] = {}
         self.hearing = self._heard_by(bundle.aligner)
-        self.cuts = self._required(self.hearing.cuts)
+        cuts = self._required(self.hearing.cuts)
+        start, end = self._shortened.original_times(cuts.start, cuts.end)
+        self.cuts = replace(cuts, start=start, end=end)
 
     def _required(self, cuts: Cuts | None) -> Cuts:
         if not cuts:
@@ -34,7 +61,7 @@ class Recitation:
 
     def frames(self, frontend: FrontEnd) -> Array:
         if frontend not in self._frames:
-            self._frames[frontend] = frontend(self.samples)
+            self._frames[frontend] = frontend(self._shortened.samples)
         return self._frames[frontend]
 
     def _heard_by(self, aligner: Aligner) -> Hearing:
