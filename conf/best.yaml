@@ -16,11 +16,11 @@ systems:
     backend: {kind: nap, nap: 100}
   plp-level:
     like: plp
-    features: {normalise: level}
+    features: {normalise: speech_level}
     normalisation: {per_digit: true}
   linear:
     like: plp
-    features: {kind: linear, cepstra: 30, bands: 50, normalise: level}
+    features: {kind: linear, cepstra: 30, bands: 50, normalise: speech_level}
     training: {distorted_copies: 0, speeds: []}
   mel:
     like: plp
@@ -31,7 +31,7 @@ systems:
   # One space for all digits, so that a speaker's other digits can stand in for one with few takes.
   ivector:
     aligner: *tight
-    features: {normalise: level}
+    features: {normalise: speech_level}
     training: {distorted_copies: 1, speeds: [0.9, 1.1]}
     ubm: {components: 64, iterations: 4}
     extractor: {rank: 150, iterations: 5}

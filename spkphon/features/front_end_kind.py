@@ -27,7 +27,7 @@ class FrontEndKind(PartKind):
     deltas: int = Field(2, ge=0, le=3)
     """Orders of deltas."""
     normalise: Normalise = "mean_variance"
-    """Over the whole utterance, before cutting; `level` removes only the loudness."""
+    """Over the whole utterance or, with `speech_`, its speech alone; `level` removes only the loudness."""
     dither: float = Field(1.0, ge=0, le=100)
     """The deviation of fixed noise, at int16 scale."""
 

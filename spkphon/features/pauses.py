@@ -1,6 +1,6 @@
 """Where a recording holds speech and where long pauses, whatever fills them: hiss, room noise or zeros.
 
-Loudness alone cannot tell, since hiss may be louder than a quiet word. But speech rises and falls, and a pause does not.
+Loudness alone cannot tell, since hiss may be louder than a quiet word. But speech rises and falls; a pause does not.
 Frames are (count, dim), `shift` seconds apart. Column 0 is the natural log of energy, to within a constant.
 """
 
