@@ -92,7 +92,8 @@ def _failure_to_start(where: str, error: BaseException) -> SpkphonError:
 
 @contextmanager
 def _losing_the_scheduler(*also: type[Exception]) -> Iterator[None]:
-    signs = (ClosedClientError, CommClosedError, FutureCancelledError, FuturesCancelledError, *also)
+    lost = (ClosedClientError, CommClosedError, FutureCancelledError, FuturesCancelledError)
+    signs: tuple[type[BaseException], ...] = (*lost, *also)
     try:
         yield
     except signs:
