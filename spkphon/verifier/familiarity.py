@@ -20,6 +20,7 @@ _MIDDLE_BANDS = slice(3, 20)
 _DEPTH_DB = 80
 _LEAST_SPEAKERS = 4
 _USUAL_WORDS = 10
+_LEAST_TYPICAL = 3.0  # below this, recordings differ by little more than voices do
 _LEAST_LIMIT = 2.2
 _DOUBT_FROM, _DOUBT_SLOPE, _MOST_DOUBT = 1.35, 9.0, 8.0
 _MOST_FROM_TEST = 0.35
@@ -116,6 +117,6 @@ def fit_profile(traits: Array, narrow_band: Array, speakers: Array) -> AudioProf
         _gaussian(by_speaker[:place] + by_speaker[place + 1 :]).strangeness(by_speaker[place])
         for place in spread_out(len(by_speaker), 40)
     ]
-    profile = replace(_gaussian(by_speaker), typical=max(1.0, float(np.median(left_out))))
+    profile = replace(_gaussian(by_speaker), typical=max(_LEAST_TYPICAL, float(np.median(left_out))))
     limit = max(_LEAST_LIMIT, 1.1 * max(map(profile.strangeness, by_speaker)))  # its own speakers always enrol
     return replace(profile, limit=limit, narrow_band=bool(np.mean(narrow_band) > 0.1))
