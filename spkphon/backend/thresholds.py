@@ -10,7 +10,7 @@ BOUNDING_LLR = float(-np.log(DEFAULT_FALSE_ACCEPT))
 """No more than the default share of impostors can reach this, if the scores are true log-likelihood ratios."""
 LEAST_FALSE_ACCEPTS = 10
 """A rate is taken from the trials themselves only if they show this many false accepts at it."""
-_TRIALS_PER_PAIR = 10  # trials of the same two speakers say much the same
+_TRIALS_PER_PAIR = 4  # trials of the same two speakers say much the same
 
 
 def supports(rate: float, nontargets: int) -> bool:
@@ -36,7 +36,7 @@ def default_threshold(llrs: Array, target: Array) -> float:
     It is never below 0, which lies midway between the two kinds of trial if they are separable.
     """
     impostors = llrs[~target & (llrs > FLOOR)].astype(np.float64)
-    if len(impostors) < _TRIALS_PER_PAIR:
+    if len(impostors) < 2 * _TRIALS_PER_PAIR:
         return BOUNDING_LLR
     threshold = max(0.0, counted_threshold(DEFAULT_FALSE_ACCEPT, impostors))
     if supports(DEFAULT_FALSE_ACCEPT, len(impostors)):

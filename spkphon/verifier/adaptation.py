@@ -48,8 +48,8 @@ _OLD_SPEAKERS_KEPT, _OLD_TESTS_EACH = 40, 3
 _ALIGNER_FOLDS = 4
 _ROUNDS = 36
 _FUSION_FREEDOM = 0.1
-# Held-out trials have shorter enrolments and a smaller cohort than real ones, and err about twice as often.
-_HELD_OUT_FALSE_ACCEPT = 0.02
+# Held-out trials have shorter enrolments and a smaller cohort than real ones, and err more often.
+_HELD_OUT_FALSE_ACCEPT = 0.017
 
 
 @dataclass

@@ -21,7 +21,8 @@ _DEPTH_DB = 80
 _LEAST_SPEAKERS = 4
 _USUAL_WORDS = 10
 _LEAST_TYPICAL = 3.0  # below this, recordings differ by little more than voices do
-_LEAST_LIMIT = 2.2
+_NEIGHBOUR_COST = 1.5
+_FOREIGN = 2.1
 _DOUBT_FROM, _DOUBT_SLOPE, _MOST_DOUBT = 1.35, 9.0, 8.0
 _MOST_FROM_TEST = 0.35
 
@@ -69,27 +70,29 @@ def _mean_traits(traits: Array) -> Array:
 class AudioProfile:
     """A Gaussian of the traits, whose spread grows as the words that they come from get fewer."""
 
-    mean: Array
+    speakers: Array
+    """The mean traits of each of its own, (speakers, traits)."""
     between: Array
     """The covariance among speakers."""
     within: Array
     """The covariance of one speaker's single word."""
     typical: float = 1.0
     """The median distance of one of its own speakers, when left out."""
-    limit: float = _LEAST_LIMIT
-    """The strangeness beyond which audio is foreign."""
     narrow_band: bool = False
     """Whether narrow-band recordings are common among its own."""
 
     def strangeness(self, traits: Array) -> float:
         """Of one speaker's recordings, (recordings, traits). It is about 1 for speakers like the model's own."""
-        # The last two terms keep a profile of few or very similar speakers from being too sure of itself.
-        covariance = self.between + self.within * (1 / traits[:, 0].sum() + 1 / _USUAL_WORDS) + np.eye(len(self.mean))
-        offset = _mean_traits(traits) - self.mean
-        return float(np.sqrt(offset @ np.linalg.solve(covariance, offset))) / self.typical
+        # The usual words and the identity keep a profile of few or very similar speakers from being too sure of itself.
+        shortness = 1 / traits[:, 0].sum() + 1 / _USUAL_WORDS
+        covariance = self.between + shortness * self.within + np.eye(len(self.within))
+        # Audio is familiar near the mean, and also near any one of its speakers, however unusual.
+        offsets = _mean_traits(traits) - np.vstack([self.speakers.mean(axis=0), self.speakers])
+        squares = np.sum(offsets.T * np.linalg.solve(covariance, offsets.T), axis=0)
+        return float(np.sqrt(min(squares[0], _NEIGHBOUR_COST * squares[1:].min()))) / self.typical
 
     def is_foreign(self, traits: Array) -> bool:
-        return self.strangeness(traits) > self.limit
+        return self.strangeness(traits) > _FOREIGN
 
     def doubt(self, enrolment: Array, test: Array) -> float:
         """By how many deviations of impostors' scores a threshold must rise for this pair, from 0 to 8.
@@ -105,7 +108,7 @@ def _gaussian(by_speaker: list[Array]) -> AudioProfile:
     means = np.array([_mean_traits(traits) for traits in by_speaker])
     residuals = np.concatenate([(own[:, 1:] - mean) * np.sqrt(own[:, :1]) for own, mean in zip(by_speaker, means)])
     within = residuals.T @ residuals / max(1, len(residuals) - len(means))
-    return AudioProfile(means.mean(axis=0), np.cov(means.T), within)
+    return AudioProfile(means, np.cov(means.T), within)
 
 
 def fit_profile(traits: Array, narrow_band: Array, speakers: Array) -> AudioProfile | None:
@@ -117,6 +120,5 @@ def fit_profile(traits: Array, narrow_band: Array, speakers: Array) -> AudioProf
         _gaussian(by_speaker[:place] + by_speaker[place + 1 :]).strangeness(by_speaker[place])
         for place in spread_out(len(by_speaker), 40)
     ]
-    profile = replace(_gaussian(by_speaker), typical=max(_LEAST_TYPICAL, float(np.median(left_out))))
-    limit = max(_LEAST_LIMIT, 1.1 * max(map(profile.strangeness, by_speaker)))  # its own speakers always enrol
-    return replace(profile, limit=limit, narrow_band=bool(np.mean(narrow_band) > 0.1))
+    typical = max(_LEAST_TYPICAL, float(np.median(left_out)))
+    return replace(_gaussian(by_speaker), typical=typical, narrow_band=bool(np.mean(narrow_band) > 0.1))
