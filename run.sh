@@ -10,6 +10,7 @@
 #   --nj N            local cores to use (default: all)
 #   --cmd WHERE       local, slurm, sge, pbs, or the address of a Dask scheduler
 #   --set KEY=VALUE   change a setting, as in --set ubm.components=512; may be repeated
+#   --sweep KEY=A,B   error against the values of one setting, as in --sweep extractor.rank=100,200,400
 #   --force           replace files that spkphon did not write, or that were changed since
 set -euo pipefail
 recipe=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)

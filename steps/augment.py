@@ -26,7 +26,7 @@ from spkphon.folders.given import Folder, Reads
 from spkphon.formats.archives import ARCHIVES, Location, scp_text, write_archive
 from spkphon.formats.audio import Recording
 from spkphon.pipeline.command import main
-from spkphon.pipeline.step import AllowCommands, Setting, step
+from spkphon.pipeline.step import AllowCommands, Seed, Setting, step
 from spkphon.sharding import split
 from spkphon.takes import Cuts
 from spkphon.work import Work
@@ -44,16 +44,16 @@ class Copy:
     keys: list[str]
 
 
-def digit_frames(frontend: FrontEnd, copies: list[Copy]) -> Iterator[tuple[str, Array]]:
+def digit_frames(frontend: FrontEnd, seed: int, copies: list[Copy]) -> Iterator[tuple[str, Array]]:
     for copy in copies:
         samples = at_speed(copy.recording.read(frontend.rate)[0], frontend.rate, copy.speed)
-        frames = frontend(distorted(samples, frontend.rate, seeded(copy.name)) if copy.distort else samples)
+        frames = frontend(distorted(samples, frontend.rate, seeded(copy.name, seed=seed)) if copy.distort else samples)
         for key, first, length in zip(copy.keys, *copy.cuts.frames(frontend.shift, len(frames))):
             yield key, frames[first : first + length]
 
 
-def write_digits(frontend: FrontEnd, shard: tuple[Path, list[Copy]]) -> list[tuple[str, Location]]:
-    return write_archive(shard[0], digit_frames(frontend, shard[1]))
+def write_digits(frontend: FrontEnd, seed: int, shard: tuple[Path, list[Copy]]) -> list[tuple[str, Location]]:
+    return write_archive(shard[0], digit_frames(frontend, seed, shard[1]))
 
 
 @step(stage=3)
@@ -65,6 +65,7 @@ def augment(
     features: Annotated[FrontEndKind, Setting("features")],
     distorted_copies: Annotated[int, Setting("training.distorted_copies")],
     speeds: Annotated[list[float], Setting("training.speeds")],
+    seed: Seed,
     allow_commands: AllowCommands,
     work: Work,
 ) -> None:
@@ -99,7 +100,7 @@ def augment(
         (out / ARCHIVES / f"feats.{number}.ark", [copies[row] for row in rows])
         for number, rows in enumerate(split(np.arange(len(copies)), RECORDINGS_PER_ARCHIVE), 1)
     ]
-    written = work.workers(partial(write_digits, frontend), shards)
+    written = work.workers(partial(write_digits, frontend, seed), shards)
     write_text(out / FRAMES, scp_text(line for lines in written for line in lines))
     write_origin(out, frontend)
     digits.write_lists(out)

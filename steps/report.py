@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from spkphon.config.schema import Config
+from spkphon.config.sections import SweepSettings
 from spkphon.folders.corpus_dirs import DESCRIPTION, Description, read_index
 from spkphon.folders.data_dirs import ALL_LISTS, PROTOCOL
 from spkphon.folders.given import Folder, Reads
@@ -49,10 +50,12 @@ def report(
         }
         for folder in scores
     }
+    further = {name: by_system.pop(name) for name in list(by_system) if "/" in name}  # SYSTEM/repeatN
+    repeats = {name: [further[own] for own in config.repeats(name)] for name in config.systems if further}
     if list(by_system) != list(config.systems):  # run by hand: all that is known of each system is the config
         primary = config.systems[config.primary]
         systems = {name: config.systems.get(name) or primary.model_copy(update={"title": None}) for name in by_system}
-        config = config.model_copy(update={"systems": systems, "primary": scores[0].name})
+        config = config.model_copy(update={"systems": systems, "primary": scores[0].name, "sweep": SweepSettings()})
 
     ctms = [path for name in index.set_names if ali and (path := ali.get(f"{name}.ctm"))]
     suspects = ali and ali.get("suspects.txt")
@@ -64,6 +67,7 @@ def report(
         warnings=described.warnings,
         folded=np.unique(index.sets[utterances.folds > 0]).tolist(),
         scores=by_system,
+        repeats=repeats,
         cuts=Cuts.joined(read_ctm(path, index.ids, index.vocabulary) for path in ctms),
         suspects=read_text(suspects).splitlines() if suspects else [],
         facts=facts or {},

@@ -7,16 +7,17 @@ refuse() {
   exit 2
 }
 
-stage=0 stop_stage=9 experiment=(--config conf/demo.yaml)
+stage=0 stop_stage=9 sweeps=0 experiment=(--config conf/demo.yaml)
 while (($#)); do
   [[ $1 != --*=* ]] || set -- "${1%%=*}" "${1#*=}" "${@:2}"
   case $1 in
     -h | --help) sed -n '2,/^set /s/^# \{0,1\}//p' "$0" && exit 0 ;;
     --force) experiment+=("$1") && shift && continue ;;
     --stage | --stop-stage | --stop_stage) [[ ${2:-} =~ ^[0-9]{1,4}$ ]] || refuse "$1 needs a number from 0 to 9" ;;
-    --config | --corpus | --exp | --nj | --cmd | --set) (($# > 1)) || refuse "$1 needs a value" ;;
+    --config | --corpus | --exp | --nj | --cmd | --set | --sweep) (($# > 1)) || refuse "$1 needs a value" ;;
     *) refuse "there is no option $1" ;;
   esac
+  [[ $1 != --sweep ]] || ((++sweeps == 1)) || refuse "--sweep varies one setting, so give it once"
   case $1 in
     --stage) stage=$((10#$2)) ;;
     --stop*) stop_stage=$((10#$2)) ;;

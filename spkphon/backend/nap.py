@@ -11,8 +11,9 @@ import numpy as np
 from pydantic import Field
 
 from spkphon.arrays import Array, seeded, sum_by, unit_length
+from spkphon.backend.back_end_kind import BackEndData
 from spkphon.backend.cosine import Cosine
-from spkphon.backend.vectors import VectorKind
+from spkphon.backend.vectors import VectorKind, VectorScorer
 from spkphon.tags import stored
 from spkphon.work import Work
 
@@ -36,6 +37,12 @@ class NapKind(VectorKind):
     kind: str = "nap"
     nap: int = Field(50, ge=0)
     """Nuisance directions."""
+    _seed: int = 0
+
+    def train(self, data: BackEndData, work: Work) -> VectorScorer:
+        with_seed = self.model_copy()
+        with_seed._seed = data.seed
+        return VectorKind.train(with_seed, data, work)
 
     def sized(self, dimension: int, classes: int, work: Work) -> Self:
         return self.model_copy(update={"nap": work.size("nap_dim", self.nap, dimension)})
@@ -47,7 +54,7 @@ class NapKind(VectorKind):
         residuals -= (sum_by(numbers, residuals, len(counts)) / counts[:, None])[numbers]
 
         # The strongest directions of the residuals, by power iteration from a random start.
-        basis = seeded("nap").standard_normal((vectors.shape[1], self.nap), np.float32)
+        basis = seeded("nap", seed=self._seed).standard_normal((vectors.shape[1], self.nap), np.float32)
         for _ in range(_POWER_STEPS):
             basis = np.linalg.qr(residuals.T @ (residuals @ basis))[0]
         projected = residuals @ basis

@@ -25,12 +25,12 @@ class SvmKind(BackEndKind):
         self.require_speakers(data)
         everyone = list(groups(data.speakers))
         share = max(2, self.impostors // len(everyone))
-        chosen = seeded("impostors").permutation(len(everyone))[: max(2, self.impostors // share)]
+        chosen = seeded("impostors", seed=data.seed).permutation(len(everyone))[: max(2, self.impostors // share)]
         impostors, owners = [], []
         for speaker, takes in (everyone[place] for place in sorted(chosen)):
             phrases, known = passphrases(data.takes[takes](), len(data.vocabulary))
             if known.all():
-                impostors.append(phrases[np.sort(seeded(speaker).permutation(len(phrases))[:share])])
+                impostors.append(phrases[np.sort(seeded(speaker, seed=data.seed).permutation(len(phrases))[:share])])
                 owners += [data.speaker_ids[speaker]] * len(impostors[-1])
         if len(impostors) < 2:
             raise SpkphonError("backend.kind svm needs 2 training speakers who say every word. Add speakers to bkg.")

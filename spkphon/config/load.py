@@ -1,6 +1,7 @@
 """From a YAML file, what it extends and the command line to a checked Config."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from spkphon.config.schema import Config, System
-from spkphon.config.tree import Tree, merged, parse, read_tree
+from spkphon.config.sweep_points import with_sweep_points
+from spkphon.config.tree import Tree, merged, nested, parse, read_tree
 from spkphon.errors import Faults, fault
 from spkphon.parts import PartKind, load_plugin
 from spkphon.recipe import recipe_folder
@@ -43,8 +45,21 @@ def _with_bases(path: Path, children: tuple[Path, ...] = ()) -> Tree:
     return merged(inherited, tree)
 
 
+def _sweep(text: str) -> Tree:
+    """KEY=A,B,C, where the key may start with systems.NAME."""
+    key, _, values = text.partition("=")
+    where = f"--sweep {text}"
+    listed = values if re.fullmatch(r"\[[^][]*\]", values) else f"[{values}]"
+    sweep: Tree = {"values": parse(listed, where, Path(), numbered=False)}
+    if own := re.fullmatch(rf"systems\.(.+)\.((?:{'|'.join(_SYSTEM_SECTIONS)})\..+)", key):
+        sweep["systems"], key = [Located.at(own[1], where, Path())], own[2]
+    return nested("sweep", sweep | {"key": Located.at(key.strip(), where, Path())}, where)
+
+
 def _assignment(text: str) -> Tree:
     keys, equals, value = text.partition("=")
+    if keys == "sweep" and value and not value.startswith("{"):
+        return _sweep(value)
     where = f"--set {text}"
     if not equals or not keys:
         raise fault(where, "not of the form key=value", "Write, for example, --set ubm.components=512")
@@ -55,9 +70,7 @@ def _assignment(text: str) -> Tree:
         if structured or value in ("", "null")
         else Located.at(value, where, Path())
     )
-    for key in reversed(keys.strip().split(".")):
-        tree = {Located.at(key, where, Path()): tree}
-    return dict(tree)
+    return nested(keys, tree, where)
 
 
 def _with_built_ins(node: Any, key: str = "") -> Any:
@@ -111,7 +124,7 @@ def _known_keys(location: Sequence[object]) -> list[str]:
     return sorted([*section.model_fields, *extra])
 
 
-def _explain(error: ValidationError, tree: Tree, source: Path) -> None:
+def _explain(error: ValidationError, tree: Tree, source: object) -> None:
     faults = Faults()
     for item in error.errors():
         location = item["loc"]
@@ -136,6 +149,14 @@ def _explain(error: ValidationError, tree: Tree, source: Path) -> None:
     faults.raise_if_any()
 
 
+def _checked(tree: Tree, source: object) -> Config:
+    try:
+        return Config.model_validate(_with_built_ins(tree))
+    except ValidationError as error:
+        _explain(error, tree, source)
+        raise
+
+
 def load_config(
     name: str | Path, assignments: Sequence[str] = (), corpus: str | None = None, with_cluster: bool = False
 ) -> Config:
@@ -149,8 +170,5 @@ def load_config(
         tree = merged(tree, {"corpus": {"path": Located.at(corpus, "--corpus", Path())}})
     tree = _resolve_systems(tree, path)
     _load_plugins(tree.get("plugins"))
-    try:
-        return Config.model_validate(_with_built_ins(tree))
-    except ValidationError as error:
-        _explain(error, tree, path)
-        raise
+    config = _checked(tree, path)
+    return with_sweep_points(config, tree, _checked) if config.swept else config

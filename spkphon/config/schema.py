@@ -15,6 +15,7 @@ from spkphon.config.sections import (
     Name,
     ReportSettings,
     SegmentationSettings,
+    SweepSettings,
     TrainingSettings,
     UbmSettings,
     chosen_kind,
@@ -78,6 +79,7 @@ class Config(Settings):
     primary: Name = "paper"
     """The system that gives `data/SET/feats.scp`, `ali/`, `model/` and `sizes.json`."""
     systems: dict[Name, System] = Field(min_length=1, max_length=MAX_SYSTEMS)
+    sweep: SweepSettings = Field(default_factory=SweepSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)
 
@@ -85,6 +87,9 @@ class Config(Settings):
     def _names_exist(self) -> Self:
         if self.primary not in self.systems:
             raise ValueError(f"primary names '{self.primary}', but the systems are {', '.join(self.systems)}")
+        for name in self.sweep.systems:
+            if name not in self.systems:
+                raise ValueError(f"sweep.systems names '{name}', but the systems are {', '.join(self.systems)}")
         if len({name.casefold() for name in self.systems}) < len(self.systems):
             raise ValueError("systems are folders, so their names must differ by more than letter case")
         for name, system in self.systems.items():
@@ -102,3 +107,32 @@ class Config(Settings):
     def parts(self, name: str) -> list[str]:
         """The plain systems that make up a system."""
         return self.systems[name].fusion.systems or [name]
+
+    @property
+    def swept(self) -> list[str]:
+        return list(dict.fromkeys(self.sweep.systems or [self.primary])) if self.sweep.key else []
+
+    def sweep_points(self, name: str) -> dict[str, str]:
+        """For each of the sweep's values, the system that is `name` with that value."""
+        points = {label: self.sweep.point_name(name, place) for place, label in enumerate(self.sweep.labels)}
+        return {label: point if point in self.systems else name for label, point in points.items()}
+
+    def repeats(self, name: str) -> list[str]:
+        """A system's further seeds, by their names in `with_repeats`. A fusion repeats as often as any of its parts."""
+        count = max(self.systems[own].training.repeats for own in (name, *self.parts(name)))
+        return [f"{name}/repeat{number}" for number in range(2, count + 1)]
+
+    def with_repeats(self) -> Self:
+        """With each repeat as a system of its own, which is how they are trained."""
+        systems = dict(self.systems)
+        for name in self.systems:
+            for offset, repeat in enumerate(self.repeats(name), 1):
+                suffix = repeat.removeprefix(name)
+                for own in dict.fromkeys([*self.parts(name), name]):
+                    first = self.systems[own]
+                    training = first.training.model_copy(update={"seed": first.training.seed + offset})
+                    fusion = first.fusion.model_copy(
+                        update={"systems": [part + suffix for part in first.fusion.systems]}
+                    )
+                    systems[own + suffix] = first.model_copy(update={"training": training, "fusion": fusion})
+        return self.model_copy(update={"systems": systems})

@@ -1,5 +1,6 @@
 """The sections of a config that do not choose a part. A step's signature names those that it reads."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -64,7 +65,9 @@ class TrainingSettings(Settings):
     speeds: list[Annotated[float, Field(ge=0.7, le=1.4)]] = Field([], max_length=8)
     """Further speeds, each of which makes new speakers."""
     seed: int = Field(0, ge=0)
-    """For the random starts of the UBM and the extractor."""
+    """For all that is random in training the speaker models, distorted copies included. The aligner ignores it."""
+    repeats: int = Field(1, ge=1, le=20)
+    """Train at this many seeds, from `seed` up. Error rates are their mean, and intervals include their spread."""
 
     @property
     def augmented(self) -> bool:
@@ -106,6 +109,30 @@ class FusionSettings(Settings):
     """Of the digit scores: `equal` is Eq. 8 and `confidence` Eq. 10."""
     systems: list[Name] = []
     """Make this system a logistic fusion of those, trained on dev or by folds. Its other settings have no effect."""
+
+
+class SweepSettings(Settings):
+    key: str | None = None
+    """A setting to vary, such as `extractor.rank`. `--sweep KEY=A,B,C` sets this and `values`."""
+    values: list[str | None] = Field([], max_length=50)
+    """Two or more. Each makes a further system, whatever value the swept system gives that setting itself."""
+    systems: list[Name] = []
+    """The systems to vary; by default the primary. In a fusion, every part is varied."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.key or self.values or self.systems) and not (self.key and len(self.values) > 1):
+            raise ValueError("it needs a key and at least two values, as in --sweep extractor.rank=100,200,400")
+        return self
+
+    @property
+    def labels(self) -> list[str]:
+        return ["null" if value is None else value for value in self.values]
+
+    def point_name(self, system: str, place: int) -> str:
+        """As in paper+rank-100. Values that cannot be part of a folder's name are numbered."""
+        usable = all(re.fullmatch(r"[\w.+-]{1,20}", label, re.ASCII) for label in self.labels)
+        return f"{system}+{str(self.key).rpartition('.')[2]}-{self.labels[place] if usable else place + 1}"
 
 
 class ReportSettings(Settings):

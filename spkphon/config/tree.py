@@ -71,6 +71,13 @@ def read_tree(path: Path) -> Tree:
     return tree
 
 
+def nested(dotted: str, value: Any, where: str) -> Tree:
+    """From a.b and a value to {a: {b: value}}."""
+    for key in reversed(dotted.strip().split(".")):
+        value = {Located.at(key, where, Path()): value}
+    return dict(value)
+
+
 def merged(base: Tree, changes: Tree) -> Tree:
     """Mappings merge; anything else replaces."""
     tree = dict(base)

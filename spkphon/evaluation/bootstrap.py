@@ -1,4 +1,4 @@
-"""Uncertainty by resampling speakers, since the trials of one speaker are far from independent."""
+"""Uncertainty by resampling speakers, since the trials of one speaker are far from independent, and seeds."""
 
 from dataclasses import dataclass
 
@@ -42,6 +42,19 @@ class Resampler:
             shares = below / below[:, :, -1:]
             parts.append(Roc(shares[0], 1 - shares[1]).summary())
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def over_seeds(values: Array, replicates: Array) -> Array:
+    """Replicates (draws) of the mean of a figure's `values` (seeds), from each seed's `replicates` (seeds, draws).
+
+    A wild bootstrap adds normal noise with the mean's variance, s^2 / n. Every system gets the same weights, so what a
+    seed does to two systems alike cancels in their difference.
+    """
+    seeds, draws = replicates.shape
+    if seeds == 1:
+        return np.asarray(replicates[0])
+    weights = seeded("seeds").standard_normal((seeds, draws)) / np.sqrt(seeds * (seeds - 1))
+    return np.asarray(replicates.mean(axis=0) + (values - values.mean()) @ weights)
 
 
 def interval(replicates: Array) -> tuple[float, float]:

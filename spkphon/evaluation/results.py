@@ -9,7 +9,7 @@ from spkphon.arrays import Array
 from spkphon.backend.calibration import FLOOR
 from spkphon.corpora.corpus import SETS
 from spkphon.corpora.index import Index
-from spkphon.evaluation.bootstrap import Difference, Resampler, interval, paired_test
+from spkphon.evaluation.bootstrap import Difference, Resampler, interval, over_seeds, paired_test
 from spkphon.evaluation.metrics import actual_costs, cllr, detection, min_cllr
 from spkphon.hashing import digest
 from spkphon.tags import stored
@@ -34,6 +34,9 @@ class TrialFacts:
     words: Array
     key: str
     """Equal for lists of the same trials."""
+    model: Array = field(default_factory=lambda: np.zeros(0, np.int32))
+    test: Array = field(default_factory=lambda: np.zeros(0, np.int32))
+    """Numbers in the order of the ids. Reports of earlier releases have neither."""
 
     @staticmethod
     def of(index: Index, name: str) -> "TrialFacts":
@@ -54,6 +57,8 @@ class TrialFacts:
             complete[trials.test],
             index.word_counts[trials.test].astype(np.int8),
             digest(trials.models, trials.model, index.ids[tests].tolist(), test_number, trials.target),
+            trials.model.astype(np.int32),
+            trials.test.astype(np.int32),
         )
 
     @staticmethod
@@ -93,10 +98,17 @@ class Figures:
     nontargets: int
     floored: int
     values: dict[str, float]
+    """Means over the seeds."""
     replicates: dict[str, Array]
+    by_seed: list[dict[str, float]] = field(default_factory=list)
+
+    @property
+    def seeds(self) -> int:
+        return len(self.by_seed)
 
     def interval(self, metric: str) -> tuple[float, float]:
-        return interval(self.replicates[metric])
+        low, high = interval(self.replicates[metric])
+        return max(low, 0.0), high
 
     def minus(self, other: "Figures") -> Difference:
         return paired_test(self.replicates["eer"], other.replicates["eer"])
@@ -118,6 +130,8 @@ class Results:
     replicates: int
     pools: dict[str, list[str]] = field(default_factory=dict)
     """Further sets, each of which joins some of the others."""
+    repeats: dict[str, list[dict[str, Array]]] = field(default_factory=dict)
+    """By system, the scores of its further seeds. They count in `figures`; `selected` gives the first seed's."""
     _resamplers: dict[Selection, Resampler] = field(default_factory=dict)
     _figures: dict[tuple[str, Selection], Figures | None] = field(default_factory=dict)
 
@@ -130,9 +144,17 @@ class Results:
         """Those of a cell: male and female, or everyone together."""
         return [g for g in "mf" if any(g in facts.gender for facts in self.facts.values())] or [""]
 
+    @property
+    def seeds(self) -> int:
+        """The most that any system has."""
+        return 1 + max(map(len, self.repeats.values()), default=0)
+
     def selected(self, system: str, selection: Selection) -> tuple[Array, Array] | None:
         """Scores and labels, unless the system did not score these trials or they are all of one kind."""
-        names, scored = (self.pools.get(selection.set, [selection.set]), self.scores.get(system, {}))
+        return self._selected(self.scores.get(system, {}), selection)
+
+    def _selected(self, scored: dict[str, Array], selection: Selection) -> tuple[Array, Array] | None:
+        names = self.pools.get(selection.set, [selection.set])
         if not all(name in scored for name in names):
             return None
         rows = selection.rows(facts := self.facts[selection.set])
@@ -141,18 +163,27 @@ class Results:
 
     def figures(self, system: str, selection: Selection) -> Figures | None:
         if (system, selection) not in self._figures:
-            found = self.selected(system, selection)
-            self._figures[system, selection] = found and self._measured(selection, *found)
+            runs = self.scores.get(system, {}), *self.repeats.get(system, [])
+            found = [trials for scored in runs if (trials := self._selected(scored, selection))]
+            measured = self._measured(selection, [scores for scores, _ in found], found[0][1]) if found else None
+            self._figures[system, selection] = measured
         return self._figures[system, selection]
 
-    def _measured(self, selection: Selection, scores: Array, target: Array) -> Figures:
+    def _measured(self, selection: Selection, runs: list[Array], target: Array) -> Figures:
         if selection not in self._resamplers:
             rows = selection.rows(facts := self.facts[selection.set])
             self._resamplers[selection] = Resampler(
                 facts.model_speaker[rows], facts.test_speaker[rows], target, self.replicates
             )
-        counts = int(target.sum()), int((~target).sum()), int(np.sum(scores == FLOOR))
-        return Figures(*counts, detection(scores, target), self._resamplers[selection].replicates(scores))
+        counts = int(target.sum()), int((~target).sum()), int(np.sum(runs[0] == FLOOR))
+        by_seed = [detection(scores, target) for scores in runs]
+        drawn = [self._resamplers[selection].replicates(scores) for scores in runs]
+        means, replicates = {}, {}
+        for metric in METRICS:
+            values = np.array([own[metric] for own in by_seed])
+            means[metric] = float(values.mean())
+            replicates[metric] = over_seeds(values, np.stack([own[metric] for own in drawn]))
+        return Figures(*counts, means, replicates, by_seed)
 
 
 def calibration_figures(scores: Array, target: Array) -> dict[str, float]:

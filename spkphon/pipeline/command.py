@@ -46,6 +46,8 @@ def add_run_options(parser: argparse.ArgumentParser, for_experiment: bool = True
     add("--cmd", type=_place, default="local", metavar="WHERE", help="local, slurm, sge, pbs, or a Dask scheduler")
     add("--force", action="store_true", help="replace files that spkphon did not write, or that were changed")
     if for_experiment:
+        meaning = "without paths: the experiment's sweep, as for run.sh"
+        add("--sweep", action="append", dest="set", type="sweep={}".format, metavar="KEY=A,B", help=meaning)
         add("--corpus", metavar="PATH", help="without paths: the experiment's corpus, as for run.sh")
         add("--exp", type=Path, metavar="DIR", help="without paths: the experiment's folder, as for run.sh")
 

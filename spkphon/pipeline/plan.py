@@ -41,6 +41,9 @@ class Branch:
 
 class Plan:
     def __init__(self, config: Config, corpus: Job, outline: Outline) -> None:
+        self.listed = list(config.systems)
+        """The systems that the user named. To the rest of the plan, each further seed is one more."""
+        config = config.with_repeats()
         self.config, self.corpus, self.outline = config, corpus, outline
         self.jobs: list[Job] = corpus.lineage()[::-1]
         self._shared: dict[str, Job] = {}
@@ -143,7 +146,8 @@ class Plan:
             f"systems/{system}/digits/{name}-augmented",
             (own.training.distorted_copies, own.training.speeds),
         )
-        return self._once(lambda: self._add("augment", place, system, inputs), own.features, copies, name, identity)
+        identity = own.features, copies, own.training.seed, name, identity
+        return self._once(lambda: self._add("augment", place, system, inputs), identity)
 
     # Stages 4 to 8
 
@@ -225,7 +229,8 @@ class Plan:
         found = [(str(place), own.scores) for place, part in parts for own in self.branches[part] if own.scores]
         inputs: dict[str, Given] = {"corpus": Supply(self.corpus), "scores": [Supply(job) for _, job in found]}
         options = {"systems": [place for place, _ in found]}
-        return self._add("calibrate", f"scores/{system}", system, inputs, options=options, stored_only=("*.npz",))
+        place = f"scores/{system}" if system in self.listed else f"systems/{system}/scores"
+        return self._add("calibrate", place, system, inputs, options=options, stored_only=("*.npz",))
 
     def _prompt_check(self) -> Job:
         trained = ("bkg", *self._training_sets(self.config.systems[self.first]))
@@ -262,7 +267,7 @@ class Plan:
             "scores": [Supply(job, name=name) for name, job in self.scores.items()],
             "ali": Supply(self.ali),
         }
-        facts = {name: self.made_for(name) for name in self.config.systems}
+        facts = {name: self.made_for(name) for name in self.listed}
         facts[""] = [self.ali, self.prompts, *filter(None, [self.model])]
         return self._add("report", "report", self.first, inputs, facts_of=facts)
 
@@ -278,5 +283,5 @@ class Plan:
             systems[name] = {"features": features, "vectors": vectors}
         return {
             "primary": self.config.primary,
-            "systems": {name: systems.get(name, {}) for name in self.config.systems},
+            "systems": {name: systems.get(name, {}) for name in self.listed},
         }

@@ -14,7 +14,7 @@ from spkphon.corpora.index import Index
 from spkphon.corpora.summary import SYNTHETIC, summary
 from spkphon.evaluation.results import Results, Selection, TrialFacts, pools_of
 from spkphon.files import write_text
-from spkphon.report import claims, departures, details, novoselov2014, overview, yao2019
+from spkphon.report import claims, departures, details, novoselov2014, overview, seeds, sweep, yao2019
 from spkphon.report.context import Context
 from spkphon.report.page import write_pages
 from spkphon.report.scored_trials import write_scored_trials
@@ -45,6 +45,7 @@ def write_report(
     warnings: list[str],
     folded: list[str],
     scores: dict[str, dict[str, Array]],
+    repeats: dict[str, list[dict[str, Array]]],
     cuts: Cuts,
     suspects: list[str],
     facts: dict[str, list[dict[str, Any]]],
@@ -56,7 +57,7 @@ def write_report(
     `folded` are the sets that are in folds, `scores` are by system and list, and `facts` are as in Context.
     """
     lists = {own: TrialFacts.of(index, own) for own in index.trials if any(own in found for found in scores.values())}
-    results = Results(lists, scores, config.report.replicates, pools_of(lists, folded))
+    results = Results(lists, scores, config.report.replicates, pools_of(lists, folded), repeats)
     write_scored_trials(folder, results, config.primary, index.synthetic)
     context = Context(config, index, results, facts, folder)
 
@@ -66,9 +67,11 @@ def write_report(
 
     list(mapper(measure, overview.selections(context)))  # kept for the sections below
     sections = [
+        sweep.section(context),
         *(_PAPERS[paper](context) for paper in config.report.tables),
         claims.section(context),
         overview.error_rates(context),
+        seeds.section(context),
         overview.calibration(context),
         details.errors(context),
         details.floored(context),

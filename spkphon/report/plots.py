@@ -108,3 +108,26 @@ def spectrograms(utterances: Sequence[tuple[Array, int, Sequence[Spoken]]], path
         panel.set_ylabel("kHz")
     panel.set_xlabel("Seconds")
     _save(figure, path, stamp)
+
+
+def error_against_value(
+    panels: dict[str, dict[str, dict[str, tuple[float, float, float]]]],
+    key: str,
+    values: list[str],
+    path: Path,
+    stamp: str,
+) -> None:
+    """`panels` holds the EER and the ends of its interval, by set, system and value. Values are evenly spaced."""
+    figure, axes = _panels(len(panels))
+    for panel, (title, systems) in zip(axes, panels.items()):
+        for number, (system, points) in enumerate(systems.items()):
+            x = np.array([values.index(value) for value in points]) + 0.05 * (number - (len(systems) - 1) / 2)
+            eer, low, high = np.array(list(points.values())).T
+            (line,) = panel.plot(x, eer, "o-", label=system)
+            panel.vlines(x, low, high, color=line.get_color(), alpha=0.4)
+        panel.set_xticks(range(len(values)), [value[-16:] for value in values])
+        panel.set(title=title, xlabel=key, ylabel="EER (%)", xlim=(-0.4, len(values) - 0.6), ylim=(0, None))
+        panel.grid(axis="y", color="0.92")
+        panel.legend(fontsize=7)
+    _save(figure, path, stamp)
+    figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})

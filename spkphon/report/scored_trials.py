@@ -12,7 +12,9 @@ SCORED_TRIALS = "scored_trials.npz"
 def write_scored_trials(report: Path, results: Results, primary: str, synthetic: bool) -> None:
     lists = {name: facts for name, facts in results.facts.items() if name not in results.pools}
     stored = {"facts": lists, "scores": results.scores, "replicates": results.replicates, "pools": results.pools}
-    storage.save(report / SCORED_TRIALS, stored | {"primary": primary, "synthetic": synthetic})
+    storage.save(
+        report / SCORED_TRIALS, stored | {"primary": primary, "synthetic": synthetic, "repeats": results.repeats}
+    )
 
 
 def read_scored_trials_of(experiment: Path) -> tuple[Results, str, bool]:
@@ -24,7 +26,7 @@ def read_scored_trials_of(experiment: Path) -> tuple[Results, str, bool]:
     stored = storage.load(file)
     pools = stored.get("pools", pools_of(stored["facts"], []))
     return (
-        Results(stored["facts"], stored["scores"], stored["replicates"], pools),
+        Results(stored["facts"], stored["scores"], stored["replicates"], pools, stored.get("repeats", {})),
         stored["primary"],
         stored["synthetic"],
     )
