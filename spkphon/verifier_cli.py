@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import signal
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -130,6 +131,7 @@ def _score(options: argparse.Namespace) -> None:
         if "target" not in scored.trials.columns:
             raise SpkphonError("the trials have no labels to print. Leave out --labels.")
         columns.append(pl.col("target").replace_strict({True: "target", False: "nontarget"}))
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly if the reader, such as `head`, has had enough
     for rows in scored.trials.select(columns).iter_slices(100_000):
         print(rows.write_csv(separator=" ", include_header=False, quote_style="never", float_precision=6), end="")
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import REPO, takes
+from helpers import REPO, spkphon, takes
 from scipy.stats import norm
 
 from spkphon.arrays import seeded
@@ -15,7 +15,9 @@ from spkphon.backend.thresholds import default_threshold
 from spkphon.backend.vectors import VectorScorer
 from spkphon.errors import SpkphonError, exit_code
 from spkphon.gmm.bank import Gmm
+from spkphon.parts import load_plugin
 from spkphon.sharding import in_series
+from spkphon.tags import CLASS_OF_TAG
 from spkphon.verifier import Verifier, Voiceprint
 from spkphon.verifier.accent import moved
 from spkphon.verifier.bundle import Bundle, assemble
@@ -103,6 +105,17 @@ def test_a_models_id_is_what_goes_into_voiceprints(tmp_path):
     assert assembled(Bundle.load(tmp_path).parts, uncalibrated(len(old.parts)), np.arange(-9.0, 5)).id == first.id
     changed = [replace(old.parts[0], weighting="duration"), *old.parts[1:]]
     assert assembled(changed, old.calibration, np.arange(-50.0, 5)).id != first.id
+
+
+def test_a_model_with_a_plug_ins_part_opens_only_if_the_user_names_the_file(tmp_path):
+    (plugin := tmp_path / "mine.py").write_text(
+        "from dataclasses import dataclass\nfrom spkphon.tags import stored\n"
+        "@stored('my_check')\n@dataclass\nclass MyCheck:\n    limit: int\n"
+    )
+    load_plugin(plugin)
+    replace(Bundle.load(FORMAT_1 / "model"), prompt_check=CLASS_OF_TAG["my_check"](1)).save(tmp_path)
+    assert "--plugin FILE" in spkphon("prompt", tmp_path, status=2).said
+    assert len(spkphon("prompt", tmp_path, "--plugin", plugin).stdout.split()) == 5
 
 
 def test_a_format_1_voiceprint_cannot_be_added_to():

@@ -136,11 +136,10 @@ def test_words_that_adaptation_never_heard_are_checked_but_not_scored(verifier, 
     assert "say 8 9" in verifier.adapt(table, tmp_path / "adapted")[0]
     adapted = Verifier(tmp_path / "adapted")
     assert set(adapted.random_prompt(20).split()) == set(DIGITS[:8])
-    digits = [
-        digit
-        for take in (20, 21)
-        for digit in adapted.verify(HALL.enrol(adapted, people[-1]), *HALL.say(people[-1], take)).digits
-    ]
+    voiceprint = HALL.enrol(adapted, people[-1])
+    digits = [digit for take in (20, 21) for digit in adapted.verify(voiceprint, *HALL.say(people[-1], take)).digits]
+    unscored = Place("hall", 18, 12, ["8", "9"] * 3).say(people[-1], 20)
+    assert adapted.verify(voiceprint, *unscored).reason == "none of the prompt's digits is enrolled"
     assert {digit.word for digit in digits if digit.score is None} == {"8", "9"}
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from statistics import median
 
 from spkphon.formats.audio import Recording
-from spkphon.formats.text import numbered_lines
+from spkphon.formats.text import read_table
+from spkphon.formats.wav_scp import audio_files
 from spkphon.verifier import Verifier
 
 
@@ -17,10 +18,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("exp", type=Path)
     folder = parser.parse_args().exp
-    paths, texts, enroll = (
-        dict(line.split(maxsplit=1) for _, line in numbered_lines(folder / "data/eval" / name))
-        for name in ("wav.scp", "text", "enroll")
-    )
+    texts, enroll = (read_table(folder / "data/eval" / name) for name in ("text", "enroll"))
+    paths = {name: str(files[0]) for name, files in audio_files(folder / "data/eval/wav.scp").items()}
     verifier = Verifier(folder / "model")
     voiceprint = verifier.enroll((paths[name], texts[name]) for name in next(iter(enroll.values())).split())
     seconds = {name: len(Recording(path).read(8000)[0]) / 8000 for name, path in list(paths.items())[:300]}

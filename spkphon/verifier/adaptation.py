@@ -203,7 +203,7 @@ def _adapted_parts(bundle: Bundle, sample: _Sample, speakers: Array) -> list[Par
     parts, recordings = [], sample.of(speakers)
     for place, part in enumerate(bundle.parts):
         takes = {cohort: by_part[place].of(recordings) for cohort, by_part in sample.speech.items()}
-        old = list(part.scorers.values())
+        old = [part.scorers[""]] if "" in part.scorers else list(part.scorers.values())
         if len({id(_bare(scorer)) for scorer in old}) == 1 and len(part.extractors) <= 1:
             scorers = {"": _refitted(part, old, takes[bundle.cohorts[0]], sample)}
         else:

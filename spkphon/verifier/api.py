@@ -159,7 +159,7 @@ class Verifier:
         cohorts = self._bundle.cohorts
         if gender and cohorts != [""] and gender not in cohorts:
             raise SpkphonError(f"the model has no cohort of gender '{gender}'. Give {' or '.join(cohorts)}, or none.")
-        return [gender] if gender and gender in cohorts else cohorts
+        return self._bundle.cohorts_for(gender or "")
 
     def _earlier(self, voiceprint: Voiceprint, gender: str | None) -> tuple[Speech, Array]:
         """The speech and the traits that a voiceprint was made from."""

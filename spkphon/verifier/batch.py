@@ -64,7 +64,7 @@ def _enrol(bundle: Bundle, enrolments: list[list[Utterance]]) -> tuple[list[Enro
     number_of = {name: number for number, name in enumerate(utterances)}
     numbers = [np.array([number_of[utterance.id] for utterance in own]) for own in enrolments]
     genders = [own[0].gender for own in enrolments]
-    cohorts = sorted(set(genders)) if set(genders) <= set(bundle.cohorts) else bundle.cohorts
+    cohorts = sorted({cohort for gender in genders for cohort in bundle.cohorts_for(gender)})
     heard = _hear(bundle, list(utterances.values()), cohorts, with_traits=bundle.profile is not None)
     findings = _Findings(heard.defects, narrow_band=heard.narrow_band)
     for own in numbers:

@@ -91,6 +91,11 @@ class Bundle:
         """The genders that have scorers of their own, or [''] if there are none."""
         return sorted({name for part in self.parts for name in part.scorers} - {""}) or [""]
 
+    def cohorts_for(self, gender: str) -> list[str]:
+        """The cohort of a speaker of this gender, which may be ''; or, if the model has none, those to choose from."""
+        has_own = gender in self.cohorts if gender else all("" in part.scorers for part in self.parts)
+        return [gender] if has_own else self.cohorts
+
     @property
     def scored_words(self) -> list[str]:
         limits = [part.scored_words for part in self.parts if part.scored_words is not None]
