@@ -78,19 +78,31 @@ def _row_dots(left: Array, right: Array) -> Array:
     return np.asarray(np.einsum("tr,tr->t", left, right)[:, None] + np.float32(1e-20))
 
 
+def _curvatures(subspace: Subspace, statistics: Statistics, vectors: Array) -> Array:
+    """v'L v = v'v + sum_c N_c |T_c v|^2, (takes, 1), at half the cost of L v."""
+    curvatures = _row_dots(vectors, vectors)
+    for component, takes, entries in statistics.by_component():
+        shifts = vectors[takes] @ subspace.matrix[component].T
+        curvatures[takes] += statistics.counts[entries, None] * _row_dots(shifts, shifts)
+    return curvatures
+
+
 def _approximate_means(subspace: Subspace, statistics: Statistics, covariance: Array) -> Array:
     """A few steps of conjugate gradients on L w = b for all takes at once, preconditioned by `covariance`."""
     residual = subspace.project(statistics)
     means, direction = np.zeros_like(residual), np.zeros_like(residual)
     last_size = np.ones(1, np.float32)
-    for _ in range(_GRADIENT_STEPS):
+    for steps_left in reversed(range(_GRADIENT_STEPS)):
         gradient = residual @ covariance
         size = _row_dots(residual, gradient)
         direction = gradient + size / last_size * direction
-        product = _times_precision(subspace, statistics, direction)
-        step = size / _row_dots(direction, product)
+        if steps_left:
+            product = _times_precision(subspace, statistics, direction)
+            step = size / _row_dots(direction, product)
+            residual -= step * product
+        else:  # no later step will need the residual
+            step = size / _curvatures(subspace, statistics, direction)
         means += step * direction
-        residual -= step * product
         last_size = size
     return means
 
