@@ -146,11 +146,50 @@ def test_odd_speakers_survive_the_data_directories(sheet):
 
 def test_files_that_are_passed_over_are_named(directories):
     assert not any("not used" in warning for warning in prepared(directories).warnings)
-    for name in "test2", "eval-derived":
+    for name in "evl", "eval-derived":
         shutil.copytree(directories / "eval", directories / name)
-    for name in "bkg/feats.scp", "eval/trials_female", "eval/.hidden":
+    for name in "bkg/feats.scp", "eval/trials.bak", "eval/.hidden":
         (directories / name).touch()
-    assert "not used: bkg/feats.scp, eval/trials_female, test2/." in " ".join(prepared(directories).warnings)
+    assert "not used: bkg/feats.scp, eval/trials.bak, evl/." in " ".join(prepared(directories).warnings)
+
+
+def with_sets(sheet, further):
+    """Gives the table a set column, and further takes of eval's two speakers in the set `further`."""
+    names = dict(zip(SPEAKERS, ["bkg"] * 4 + ["dev"] * 2 + ["eval"] * 2))
+    edit(sheet, lambda rows: [f"{row},{names.get(row.split(',')[1], 'set')}" for row in rows])
+    plain = prepared(sheet, "corpus.folds=3")
+    added = [
+        row.replace(".wav", "n.wav").replace(",eval", f",{further}") for row in sheet.read_text().splitlines()[-12:]
+    ]
+    for row in added:
+        noise(sheet.parent / row.split(",")[0])
+    edit(sheet, lambda rows: rows + added)
+    return plain
+
+
+def test_a_further_test_set_changes_no_other_and_survives_the_data_directories(sheet):
+    plain, more = with_sets(sheet, "Test2"), prepared(sheet, "corpus.folds=3")
+    assert more.index.set_names == ["bkg", "dev", "eval", "test2"] and more.corpus.listings == plain.corpus.listings
+    assert all(more.corpus.lists[name].trials.equals(own.trials) for name, own in plain.corpus.lists.items())
+    assert set(more.index.sets[more.index.trials["test2"].test]) == {"test2"}
+
+    write_data_directories(first := sheet.parent / "first", more.index)
+    (first / "eval/trials_short").write_text("".join((first / "eval/trials").read_text().splitlines(True)[1:]))
+    index = prepared(first).index
+    assert len(index.trials["eval-short"].test) == len(index.trials["eval"].test) - 1
+    write_data_directories(sheet.parent / "second", index)
+    assert keys(prepared(sheet.parent / "second").index) == keys(index)
+
+
+def test_a_mistyped_set_is_no_test_set(sheet):
+    with_sets(sheet, "evall")
+    assert "'evall' is not a set" in faults(sheet)
+    assert "evall" in prepared(sheet, "corpus.test_sets=evall").index.trials
+    assert "has no set 'noisy'" in faults(sheet, "corpus.test_sets=[evall,noisy]")
+    sheet.write_text(sheet.read_text().replace(",evall", ",eval2", 1).replace(",evall", ",eval"))
+    assert "'eval2' is too small" in faults(sheet)
+    sheet.write_text(sheet.read_text().replace(",bkg", ",eval2", 1))
+    assert "is in both eval2 and bkg" in faults(sheet)
 
 
 @pytest.mark.parametrize("spelling", ["A1", "a1.", "\uff411"])

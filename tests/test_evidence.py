@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from helpers import made, results, run, scores, sets, spkphon
+from helpers import TINY, corpus_of, made, results, run, scores, sets, spkphon
 
 from spkphon.backend.calibration import FLOOR
 from spkphon.config.load import load_config
@@ -117,3 +117,23 @@ def test_a_sweep_with_repeats_shares_what_it_can_and_reports_each_system_once(ag
     assert swept.keys() == {"10", "30"} and swept["30"] == mean
     assert (variant / "report/sweep.pdf").read_bytes().startswith(b"%PDF") and (variant / "report/sweep.png").exists()
     assert f"{mean:.2f} (" in spkphon("compare", finished, variant, "--out", tmp_path / "comparison").stdout
+
+
+def test_further_sets_and_lists_are_scored_and_train_nothing(again, finished, tmp_path):
+    corpus, folder = corpus_of(finished, tmp_path / "corpus"), again[0]
+    options = "--config", TINY, "--corpus", corpus, "--exp", folder
+    run(*options, "--stop-stage", 0)
+    (corpus / "test2").mkdir()  # eval's women move to a set of their own
+    for file in (corpus / "eval").iterdir():
+        lines = file.read_text().splitlines(keepends=True)
+        (corpus / "test2" / file.name).write_text("".join(line for line in lines if not line.startswith("m")))
+        file.write_text("".join(line for line in lines if not line.startswith("f")))
+    (corpus / "dev/trials_some").write_text("".join((corpus / "dev/trials").read_text().splitlines(True)[::2]))
+
+    done = run(*options)
+    assert not [place for place in made(done) if place.endswith(("aligner", "ubm", "extractor", "backend", "cohort"))]
+    assert scores(folder) | scores(folder, name="test2") == pytest.approx(scores(finished), abs=1e-3)
+    every_other = dict(list(scores(finished, name="dev").items())[::2])
+    assert scores(folder, name="dev-some") == pytest.approx(every_other, abs=1e-3)
+    found = {name: int(row["targets"]) for (_, name, gender), row in results(folder).items() if gender == "all"}
+    assert found["pooled"] == found["dev"] + found["eval"] and found["test2"] and found["dev-some"]

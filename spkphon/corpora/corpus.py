@@ -81,6 +81,11 @@ class Corpus:
             self.listings.setdefault("left_out.txt", []).extend(lines)
 
 
+def set_order(name: str) -> tuple[int, str]:
+    """Further test sets come last, by name."""
+    return SETS.index(name) if name in SETS else len(SETS), name
+
+
 def parse_gender(text: str, where: str) -> str:
     """'m', 'f', or '' for a speaker with neither."""
     word = text.strip().casefold()

@@ -1,4 +1,4 @@
-"""Kaldi data directories: bkg/, dev/ and eval/, or a single one to be split."""
+"""Kaldi data directories: bkg/, dev/, eval/ and further test sets, or a single one to be split."""
 
 import os
 import re
@@ -19,6 +19,7 @@ _FILES = ("wav.scp", "text", "utt2spk", "segments", "spk2gender", "utt2session",
 _NEEDS_NO_MENTION = re.compile(
     r"spk2utt|utt2dur|sample_rate|spk2fold|frame_shift|corpus\.json|\..*|.*-derived|(?i:readme|licen[cs]e).*"
 )
+_FURTHER_TRIALS = re.compile(r"trials([_-]([A-Za-z0-9][A-Za-z0-9_-]{0,40}))")
 _MOST_SHOWN = 12
 
 
@@ -74,13 +75,43 @@ def _enrolled(value: str, ids: Collection[str]) -> list[str]:
     return [name for word in value.split() for name in ([word] if word in ids else word.split(",")) if name]
 
 
-def _trial_list(folder: Path, name: str, ids: Collection[str], faults: Faults) -> TrialList | None:
-    enroll = _table(folder / "enroll", faults, required=True)
-    trials = faults.attempt(read_trials, folder / "trials", faults)
+def _trial_list(files: tuple[Path, Path], name: str, ids: Collection[str], faults: Faults) -> TrialList | None:
+    enroll = _table(files[0], faults, required=True)
+    trials = faults.attempt(read_trials, files[1], faults)
     if trials is None or not enroll:
         return None
     models = {model: _enrolled(value, ids) for model, (value, _) in enroll.items()}
-    return TrialList(name, models, trials, str(folder / "trials"), {m: where for m, (_, where) in enroll.items()})
+    return TrialList(name, models, trials, str(files[1]), {m: where for m, (_, where) in enroll.items()})
+
+
+def _protocols(folder: Path, name: str) -> list[tuple[str, tuple[Path, Path]]]:
+    """Each list's name, with its enroll and trials. eval/trials_female is eval-female, with any enroll_female."""
+    own = folder / "enroll", folder / "trials"
+    found = [(name, own)] if any(path.exists() for path in own) else []
+    for path in sorted(folder.glob("trials?*")) if name not in ("", "bkg") else []:
+        if path.is_file() and (further := _FURTHER_TRIALS.fullmatch(path.name)):
+            enroll = folder / f"enroll{further[1]}"
+            found.append((f"{name}-{further[2].lower()}", (enroll if enroll.exists() else own[0], path)))
+    return found
+
+
+def _further_directories(source: Source) -> list[tuple[str, Path]]:
+    """Test sets; and, as stage 0 writes them, further lists such as dev-female/."""
+    others = sorted(path.parent for path in source.path.glob("*/wav.scp"))
+    return [
+        (name, folder)
+        for folder in others
+        if source.settings.is_test_set(name := folder.name.lower()) or re.fullmatch(r"dev-[a-z0-9_-]+", name)
+    ]
+
+
+def _set_holding(utterances: list[Utterance], known: dict[str, Utterance]) -> str:
+    """The set that already has every one of these recordings under the same id, if there is one."""
+    sets = {
+        own.set if (own := known.get(utterance.id)) and own.recording == utterance.recording else ""
+        for utterance in utterances
+    }
+    return sets.pop() if len(sets) == 1 else ""
 
 
 def _unused(root: Path, folders: list[Path], corpus: Corpus) -> list[str]:
@@ -102,6 +133,39 @@ def _unused(root: Path, folders: list[Path], corpus: Corpus) -> list[str]:
     return sorted(names + [f"{other.name}/" for other in others if not _NEEDS_NO_MENTION.fullmatch(other.name)])
 
 
+def _add(corpus: Corpus, folder: Path, name: str, source: Source) -> bool:
+    """Add a directory's utterances and lists. False if it is of no use."""
+    faults, protocols = source.faults, _protocols(folder, name)
+    is_set = name in ("", *SETS) or source.settings.is_test_set(name)
+    if not is_set and not protocols:
+        return False
+    audio = AudioList(_table(folder / "wav.scp", faults, required=True), folder, source.path)
+    utterances = _utterances(folder, name, audio, source)
+    corpus.sources += [folder / file for file in _FILES] + audio.read_by_commands()
+    corpus.sources += [folder] * bool(name) + [path for _, files in protocols for path in files]
+    known = {utterance.id: utterance for utterance in corpus.utterances}
+    if name not in SETS and (home := _set_holding(utterances, known)):  # it only lists another set's recordings
+        if home == "bkg" or not protocols:
+            return False
+    elif is_set:
+        home = name
+        corpus.utterances += utterances
+    else:
+        return False
+
+    if protocols and not name:
+        remedy = "Make it eval/ beside a bkg/ of other speakers, or move enroll and trials away"
+        faults.add(folder, "has its own trials but no training set", remedy)
+        return True
+    ids = {*known, *(utterance.id for utterance in utterances), *faults.reported}
+    for own, files in protocols:
+        if own in corpus.lists:
+            faults.add(files[1], f"is the list '{own}', and so is {corpus.lists[own].where}", "Rename one")
+        elif lists := _trial_list(files, home, ids, faults):
+            corpus.lists[own] = lists
+    return True
+
+
 def read(source: Source) -> Corpus:
     folders = data_directories(source.path)
     if not folders:
@@ -109,18 +173,11 @@ def read(source: Source) -> Corpus:
             source.path, "holds no Kaldi data directory", "Give a folder with bkg/, dev/ and eval/, or with wav.scp"
         )
     corpus = Corpus([], sources=[source.path / name for name in SETS])
-    for name, folder in folders.items():
-        audio = AudioList(_table(folder / "wav.scp", source.faults, required=True), folder, source.path)
-        corpus.utterances += _utterances(folder, name, audio, source)
-        corpus.sources += [folder / file for file in _FILES] + audio.read_by_commands()
-        has_lists = (folder / "enroll").exists() or (folder / "trials").exists()
-        ids = {utterance.id for utterance in corpus.utterances} | source.faults.reported
-        if name and has_lists and (lists := _trial_list(folder, name, ids, source.faults)):
-            corpus.lists[name] = lists
-        elif has_lists and not name:
-            remedy = "Make it eval/ beside a bkg/ of other speakers, or move enroll and trials away"
-            source.faults.add(folder, "has its own trials but no training set", remedy)
-    if unused := _unused(source.path, list(folders.values()), corpus):
+    used = [folder for name, folder in folders.items() if _add(corpus, folder, name, source)]
+    if "" not in folders:
+        corpus.sources.append(source.path)  # a test set may be added
+        used += [folder for name, folder in _further_directories(source) if _add(corpus, folder, name, source)]
+    if unused := _unused(source.path, used, corpus):
         shown = ", ".join(unused[:_MOST_SHOWN]) + (", and more" if len(unused) > _MOST_SHOWN else "")
         source.faults.warnings.append(f"These are not used: {shown}. See docs/corpora.md for what is read.")
     return corpus

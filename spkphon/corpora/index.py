@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from spkphon.arrays import Array, offsets
-from spkphon.corpora.corpus import SETS, Corpus, TrialList
+from spkphon.corpora.corpus import Corpus, TrialList, set_order
 from spkphon.formats.audio import Probe, Recording
 from spkphon.hashing import digest
 from spkphon.tags import stored
@@ -82,7 +82,7 @@ class Index:
 
     @cached_property
     def set_names(self) -> list[str]:
-        return [name for name in SETS if name in self.sets]
+        return sorted(np.unique(self.sets).tolist(), key=set_order)
 
     @cached_property
     def text_key(self) -> str:
@@ -147,7 +147,7 @@ def working_rate(probes: Iterable[Probe], chosen: int | None) -> int:
 
 
 def build_index(corpus: Corpus, probes: dict[str, Probe], rate: int) -> Index:
-    utterances = sorted(corpus.utterances, key=lambda utterance: (SETS.index(utterance.set), utterance.id))
+    utterances = sorted(corpus.utterances, key=lambda utterance: (set_order(utterance.set), utterance.id))
     ids = [utterance.id for utterance in utterances]
     recordings = [utterance.recording for utterance in utterances]
     vocabulary = sorted({word for utterance in utterances for word in utterance.words})

@@ -1,10 +1,14 @@
 """The `corpus` settings."""
 
-from typing import Literal
+import re
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from spkphon.settings import Settings
+
+_TEST_SET = re.compile(r"test|(test|eval)([0-9]|[_-][a-z0-9])[a-z0-9_-]{0,40}")
+_TAKEN = ("bkg", "dev", "eval", "train", "pooled", "folds", "audio", "bkg-augmented", "dev-augmented", "eval-augmented")
 
 
 class Download(Settings):
@@ -67,6 +71,23 @@ class CorpusSettings(Settings):
     """For generated protocols, joined clips and the demo."""
     folds: int | None = Field(None, ge=0, le=20)
     """Cross-validate over speakers; 0 for never. By default 4, where we make the sets and have under 80 speakers."""
+    test_sets: list[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,47}$")]] | None = None
+    """Further sets, which are only scored. By default, those with names such as `test2` or `eval_noisy`."""
     clips: Clips = Field(default_factory=Clips)
     rsr2015: Rsr2015 = Field(default_factory=Rsr2015)
     demo: Demo = Field(default_factory=Demo)
+
+    @field_validator("test_sets", mode="before")
+    @classmethod
+    def _are_free(cls, value: Any) -> Any:
+        if not isinstance(value, str | list):
+            return value
+        names = [str(name).lower() for name in (value if isinstance(value, list) else [value])]
+        if taken := [name for name in names if name in _TAKEN]:
+            raise ValueError(f"'{taken[0]}' has a meaning of its own, so it cannot name a further test set")
+        return names
+
+    def is_test_set(self, name: str) -> bool:
+        if self.test_sets is None:
+            return bool(_TEST_SET.fullmatch(name)) and name not in _TAKEN
+        return name in self.test_sets

@@ -75,6 +75,9 @@ def prepare(
     if not corpus.utterances:
         faults.raise_if_any()
         raise fault(path, "lists no recordings", "Add some")
+    present = {*corpus.lists, *(utterance.set for utterance in corpus.utterances)}
+    for name in sorted(set(settings.test_sets or []) - present):
+        faults.add(path, f"has no set '{name}'", "Correct corpus.test_sets")
     corpus.sources += [Path(name) for name in {utterance.recording.path for utterance in corpus.utterances}]
     check_ids(corpus.utterances, faults)
     check_genders(corpus.utterances, faults)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from spkphon.arrays import seeded
-from spkphon.corpora.corpus import SETS, Corpus, TrialList, Utterance
+from spkphon.corpora.corpus import SETS, Corpus, TrialList, Utterance, set_order
 from spkphon.corpora.folds import (
     deal_within_sets,
     dealing_order,
@@ -37,7 +37,7 @@ def _plain_sets(order: list[str]) -> dict[str, str]:
 
 def _divide(corpus: Corpus, seed: int, count: int | None) -> dict[str, int]:
     """Put speakers into sets, unless they are, and into `count` folds. Returns the fold of each who has one."""
-    spoken = by_speaker(corpus.utterances)
+    spoken = by_speaker(utterance for utterance in corpus.utterances if utterance.set in ("", *SETS))
     order = dealing_order(spoken, seed)
     if any(utterance.set for utterance in corpus.utterances):
         set_of = {speaker: own[0].set for speaker, own in spoken.items()}
@@ -53,8 +53,9 @@ def _divide(corpus: Corpus, seed: int, count: int | None) -> dict[str, int]:
         require_usable(folds, count)
         sets = [name for name in SETS if any(set_of[speaker] == name for speaker in folds)]
         for name in sets:
-            own = (f"{speaker} {fold}" for speaker, fold in sorted(folds.items()) if set_of[speaker] == name)
-            corpus.listings[f"{name}/spk2fold"] = list(own)
+            own = [f"{speaker} {fold}" for speaker, fold in sorted(folds.items()) if set_of[speaker] == name]
+            folders = [name, *(further for further, lists in corpus.lists.items() if lists.set == name)]
+            corpus.listings |= {f"{folder}/spk2fold": own for folder in folders}
         corpus.notes.append(
             f"The speakers of {', '.join(sets)} are in {count} folds. Each fold is scored by models of the others,"
             " and the final model trains on all."
@@ -136,9 +137,12 @@ def complete_protocol(corpus: Corpus, seed: int, fold_count: int | None = None) 
         corpus.notes.append(f"The corpus's own lists lose {plural(across, 'trial')} between speakers of two folds.")
         corpus.published_counts = False
     made = []
-    for name in SETS:
+    sets = sorted({utterance.set for utterance in corpus.utterances}, key=set_order)
+    if further := [name for name in sets if name not in SETS]:
+        corpus.notes.append(f"Further test sets, which are only scored: {', '.join(further)}.")
+    for name in sets:
         members = [utterance for utterance in corpus.utterances if utterance.set == name]
-        if members and name not in corpus.lists:
+        if name not in corpus.lists:
             corpus.lists[name] = _trial_list(name, members, folds, seed)
             made.append(name)
     if made:

@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from spkphon.corpora.corpus import SETS, Corpus, Utterance, as_id, parse_gender
+from spkphon.corpora.options import CorpusSettings
 from spkphon.corpora.source import Source
 from spkphon.errors import Faults, fault, plural
 from spkphon.formats.audio import Recording
@@ -45,12 +46,18 @@ def tables_in(folder: Path) -> list[Path]:
     return text or [file for file in files if file.suffix.lower() == ".xlsx"]
 
 
-def _utterance(row: dict[str, str], where: str, folder: Path) -> Utterance:
+def _set_name(cell: str, where: str, settings: CorpusSettings) -> str:
+    name = cell.casefold()
+    if name not in _SET_NAMES and not settings.is_test_set(name):
+        remedy = "Write bkg, dev or eval. Name a further test set as in test2 or eval_noisy, or in corpus.test_sets"
+        raise fault(where, f"'{cell}' is not a set", remedy)
+    return name if name in (settings.test_sets or []) else _SET_NAMES.get(name, name)
+
+
+def _utterance(row: dict[str, str], where: str, folder: Path, settings: CorpusSettings) -> Utterance:
     for column in (*_REQUIRED, *{"set", "id", "session"} & row.keys()):
         if not row[column]:
             raise fault(where, f"the {column} is empty", "Fill it in, or remove the row")
-    if "set" in row and row["set"].casefold() not in _SET_NAMES:
-        raise fault(where, f"'{row['set']}' is not a set", "Write bkg, dev or eval")
     path, speaker = (folder / row["path"].replace("\\", "/")).resolve(), as_id(row["speaker"])
     return Utterance(
         as_id(row.get("id") or f"{speaker}-{path.stem}"),
@@ -62,7 +69,7 @@ def _utterance(row: dict[str, str], where: str, folder: Path) -> Utterance:
         parse_gender(row.get("gender", ""), where),
         row.get("session", "").casefold(),
         row.get("channel", "").casefold(),
-        _SET_NAMES.get(row.get("set", "").casefold(), ""),
+        _set_name(row["set"], where, settings) if "set" in row else "",
     )
 
 
@@ -109,7 +116,7 @@ def read(source: Source) -> Corpus:
             faults.add(row.where, "more cells than the header has", "Quote text that holds the separator")
         elif columns.index("text") in row.dates:
             faults.add(row.where, "the text was saved as a date", "Format it as text and type the digits again")
-        elif utterance := faults.attempt(_utterance, named, row.where, path.parent):
+        elif utterance := faults.attempt(_utterance, named, row.where, path.parent, source.settings):
             utterances.append(utterance)
     _check_numbers(rows, columns.index("text"), faults)
     _settle_names(utterances, source, "id" in columns)

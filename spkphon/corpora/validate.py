@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 import polars as pl
 
-from spkphon.corpora.corpus import Corpus, TrialList, Utterance
+from spkphon.corpora.corpus import SETS, Corpus, TrialList, Utterance
 from spkphon.corpora.index import working_rate
 from spkphon.corpora.options import CorpusSettings
 from spkphon.errors import Faults, plural
@@ -114,7 +114,7 @@ def check_ids(utterances: list[Utterance], faults: Faults) -> None:
             if not name.strip("#"):
                 faults.add(utterance.where, f"'{name}' would begin a remark in a list", "Choose another name")
         first = first_of.setdefault(utterance.speaker, utterance)
-        if first.set != utterance.set:
+        if first.set != utterance.set and {first.set, utterance.set} & {"bkg", "dev"}:  # test sets may share speakers
             cause = f"speaker '{utterance.speaker}' is in both {first.set} and {utterance.set}"
             faults.add(utterance.where, cause, "Keep each speaker in one set")
         if first.gender != utterance.gender:
@@ -224,7 +224,10 @@ def check_sets(corpus: Corpus, where: object, faults: Faults) -> None:
         members[utterance.set][utterance.id] = utterance
     for name, lists in corpus.lists.items():
         check_trials(lists, members[lists.set], faults)
-        if name != "bkg" and lists.trials["target"].n_unique() < 2:
+        if name == lists.set and name not in SETS and not lists.enroll_where and lists.trials["target"].n_unique() < 2:
+            cause = f"the further test set '{name}' is too small to make target and nontarget trials"
+            faults.add(next(iter(members[name].values())).where, cause, "Correct the set's name, or add recordings")
+        elif name != "bkg" and lists.trials["target"].n_unique() < 2:
             faults.warnings.append(f"{name} lacks target or nontarget trials, so it will have no error rate.")
     speakers = len({utterance.speaker for utterance in members["bkg"].values()})
     if not speakers and not faults.errors:

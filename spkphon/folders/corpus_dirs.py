@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from spkphon.corpora.corpus import SETS, Corpus, Utterance
+from spkphon.corpora.corpus import SETS, Corpus, Utterance, set_order
 from spkphon.corpora.index import Index, build_index
 from spkphon.errors import fault
 from spkphon.files import write_json
@@ -31,7 +31,7 @@ class Description:
 
     @property
     def sets(self) -> list[str]:
-        return [name for name in SETS if name in self.lists]
+        return sorted((name for name, of in self.lists.items() if name == of), key=set_order)
 
     def write(self, folder: Path) -> None:
         write_json(folder / DESCRIPTION, asdict(self))

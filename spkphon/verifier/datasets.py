@@ -50,9 +50,9 @@ def _check(utterances: list[Utterance], vocabulary: list[str], source: Source) -
 
 
 def read_utterances(source: Source, vocabulary: list[str]) -> list[Utterance]:
-    """All but those of a corpus's eval set, which stay strangers to the model."""
+    """All but those of a corpus's test sets, which stay strangers to the model."""
     utterances = _read(source).utterances
-    utterances = [utterance for utterance in utterances if utterance.set != "eval"] or utterances
+    utterances = [utterance for utterance in utterances if utterance.set in ("", "bkg", "dev")] or utterances
     _check(utterances, vocabulary, source)
     return utterances
 
@@ -88,6 +88,10 @@ def read_test_set(source: Source, trials_path: Path | None, vocabulary: list[str
     faults, corpus = source.faults, _read(source)
     utterances = {utterance.id: utterance for utterance in corpus.utterances}
     known = utterances.keys() | faults.reported
+    # Several lists may have a model of one name. The last wins: that of these trials, or else eval's.
+    named = trials_path and trials_path.resolve()
+    order = sorted(corpus.lists, key=lambda name: (Path(corpus.lists[name].where).resolve() == named, name == "eval"))
+    corpus.lists = {name: corpus.lists[name] for name in order}
     enroll = {model: ids for lists in corpus.lists.values() for model, ids in lists.enroll.items()}
     enroll_where = {model: where for lists in corpus.lists.values() for model, where in lists.enroll_where.items()}
     if (source.path / "enroll").is_file():
