@@ -31,7 +31,7 @@ class Context:
     @property
     def main_set(self) -> str:
         """The set whose trials the details are about."""
-        return "eval" if "eval" in self.results.facts else "dev"
+        return next(name for name in ("eval", "dev", *self.results.facts) if name in self.results.facts)
 
     def calibrated(self, system: str) -> bool:
         """Scores that come with no record are taken at their word."""

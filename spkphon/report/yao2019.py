@@ -21,7 +21,7 @@ def _speakers(context: Context) -> Table:
         counts = [
             len(np.unique(index.speakers[(index.sets == name) & (index.genders == g)])) for g in context.results.genders
         ]
-        rows.append([name, "/".join(map(str, counts)), _PAPER["speakers"][name]])
+        rows.append([name, "/".join(map(str, counts)), _PAPER["speakers"].get(name, cells.ABSENT)])
     return Table("Table 1: speakers", ["Subset", "Ours", "RSR2015 (quoted)"], rows)
 
 
