@@ -79,6 +79,8 @@ if ((stage <= 8 && stop_stage >= 8)); then
 fi
 
 if ((stage <= 9 && stop_stage >= 9)); then
+  # Vectors, utt2spk -> $exp/report/doubtful_speakers.txt: labels that the voices contradict.
+  warm "$steps/check_speakers.py" "${experiment[@]}"
   # Scores, trials -> $exp/report: EER, minDCF, the papers' tables and DET plots (Section 4.3).
   warm "$steps/report.py" "${experiment[@]}"
 fi

@@ -4,6 +4,7 @@
 OUT gets results.md, results.csv, index.html and tables.tex. Each folder of SCORES is a system of that name.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +20,7 @@ from spkphon.formats.ctm import read_ctm
 from spkphon.formats.text import read_text
 from spkphon.pipeline.command import main
 from spkphon.pipeline.step import Setting, step
+from spkphon.report.doubts import DOUBTFUL_SPEAKERS, unchecked_line
 from spkphon.takes import Cuts
 from spkphon.work import Work
 
@@ -34,6 +36,7 @@ def report(
     ali: Annotated[
         Folder | None, Reads("from align.py, to show the least sure alignments", "*.ctm", "suspects.txt")
     ] = None,
+    doubts: Annotated[Sequence[Folder], Reads("from check_speakers.py", DOUBTFUL_SPEAKERS)] = (),
     config: Annotated[Config, Setting("", without=("cluster",))],
     facts: dict[str, list[dict[str, Any]]] | None = None,
     work: Work,
@@ -59,6 +62,9 @@ def report(
 
     ctms = [path for name in index.set_names if ali and (path := ali.get(f"{name}.ctm"))]
     suspects = ali and ali.get("suspects.txt")
+    doubted = [line for folder in doubts for line in read_text(folder / DOUBTFUL_SPEAKERS).splitlines()]
+    if not doubts:
+        doubted = [unchecked_line(f"{config.primary} has no vectors" if facts else "no --doubts was given")]
     work.facts["summary"] = write_report(
         out,
         config=config,
@@ -70,6 +76,7 @@ def report(
         repeats=repeats,
         cuts=Cuts.joined(read_ctm(path, index.ids, index.vocabulary) for path in ctms),
         suspects=read_text(suspects).splitlines() if suspects else [],
+        doubts=doubted,
         facts=facts or {},
         times=work.times,
         mapper=work.workers.here,

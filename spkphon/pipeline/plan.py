@@ -32,6 +32,7 @@ class Branch:
     """One set of a system's speaker models: for everyone or one gender, and final or without one fold."""
 
     fold: int
+    gender: str
     segmenter: Job | None
     extractor: Job | None
     vectors: dict[str, Job]
@@ -222,7 +223,7 @@ class Plan:
             add("score", "raw_scores", inputs, {"gender": gender, "fold": fold}, stored_only=_ALL) if lists else None
         )
         segmenter = self._aligner(system) if own.segmentation.kind == "hmm" else self._segmentation(system)
-        return Branch(fold, segmenter, extractor, vectors, cohort, scores)
+        return Branch(fold, gender, segmenter, extractor, vectors, cohort, scores)
 
     def _calibration(self, system: str) -> Job:
         parts = enumerate(self.config.parts(system))
@@ -261,11 +262,27 @@ class Plan:
         ends = [job for own in branches for job in (own.scores, own.cohort) if job]
         return list(dict.fromkeys([self.scores[system], *(job for end in ends for job in end.lineage())]))
 
+    def _speaker_checks(self) -> list[Job]:
+        """By the first part of the primary system that has vectors: one check, or one for each gender's models."""
+        parts = [
+            name
+            for name in self.config.parts(self.config.primary)
+            if not self.config.systems[name].backend.scores_frames
+        ]
+        checks = []
+        for branch in (own for part in parts[:1] for own in self.branches[part] if not own.fold):
+            vectors = [Supply(job, name=name) for name, job in branch.vectors.items() if name in self.outline.sets]
+            place = "speaker_check" + f"/{branch.gender}" * bool(branch.gender)
+            more = {"options": {"gender": branch.gender}, "stored_only": _ALL}
+            checks.append(self._add("check_speakers", place, parts[0], {"vectors": vectors}, **more))
+        return checks
+
     def _report(self) -> Job:
         inputs: dict[str, Given] = {
             "corpus": Supply(self.corpus),
             "scores": [Supply(job, name=name) for name, job in self.scores.items()],
             "ali": Supply(self.ali),
+            "doubts": [Supply(job) for job in self._speaker_checks()],
         }
         facts = {name: self.made_for(name) for name in self.listed}
         facts[""] = [self.ali, self.prompts, *filter(None, [self.model])]

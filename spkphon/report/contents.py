@@ -13,9 +13,10 @@ from spkphon.config.schema import Config
 from spkphon.corpora.index import Index
 from spkphon.corpora.summary import SYNTHETIC, summary
 from spkphon.evaluation.results import Results, Selection, TrialFacts, pools_of
-from spkphon.files import write_text
+from spkphon.files import write_lines, write_text
 from spkphon.report import claims, departures, details, novoselov2014, overview, seeds, sweep, yao2019
 from spkphon.report.context import Context
+from spkphon.report.doubts import DOUBTFUL_SPEAKERS, verdicts
 from spkphon.report.page import write_pages
 from spkphon.report.scored_trials import write_scored_trials
 from spkphon.report.table import Section, Table
@@ -48,6 +49,7 @@ def write_report(
     repeats: dict[str, list[dict[str, Array]]],
     cuts: Cuts,
     suspects: list[str],
+    doubts: list[str],
     facts: dict[str, list[dict[str, Any]]],
     times: dict[str, float],
     mapper: Mapper,
@@ -85,5 +87,6 @@ def write_report(
     write_text(folder / "config.yaml", resolved)
     write_text(folder / "results.csv", overview.results_csv(context))
     write_pages(folder, f"Speaker verification on {name}", SYNTHETIC if index.synthetic else "", sections, resolved)
-    notes = [note for own in context.recorded("", "notes") for note in own]
+    write_lines(folder / DOUBTFUL_SPEAKERS, doubts)
+    notes = verdicts(doubts) + [note for own in context.recorded("", "notes") for note in own]
     return [*overview.headline(context), *overview.threshold_lines(context), *notes, *[SYNTHETIC] * index.synthetic]
