@@ -57,7 +57,7 @@ def test_the_wheel_does_the_main_job_outside_the_checkout(finished, demo, tmp_pa
 
 
 def test_compiled_code_is_cached_outside_the_package_whatever_is_imported_first():
-    code = "import numba; from spkphon.speaker import packed; print(packed._add_sparse_product.stats.cache_path)"
+    code = "import numba; from spkphon.features import frontend; print(frontend._filtered.stats.cache_path)"
     environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=True)
     assert done.stdout.strip() and not done.stdout.startswith(str(REPO / "spkphon"))

@@ -22,6 +22,12 @@ def dealing_order(spoken: dict[str, list[Utterance]], seed: int) -> list[str]:
     return [speaker for speaker in speakers if len(spoken[speaker]) > 1]
 
 
+def dealt(order: list[str], genders: dict[str, str], count: int) -> dict[str, int]:
+    """Folds from 1. A gender too rare to give each fold two is dealt in pairs, so that its speakers have impostors."""
+    is_rare = min(Counter(genders[speaker] for speaker in order).values(), default=0) < 2 * count
+    return {speaker: 1 + place // (1 + is_rare) % count for place, speaker in enumerate(order)}
+
+
 def default_folds(speakers: int) -> int:
     """Dev would have a quarter of the speakers, and fewer than twenty are too few to set a threshold."""
     return min(_USUAL_FOLDS, speakers // 2) if LEAST_SPEAKERS <= speakers < _ENOUGH_FOR_DEV else 0
@@ -32,18 +38,18 @@ def set_of_fold(fold: int, count: int) -> str:
     return "eval" if fold == count else "dev" if fold == 2 else "bkg"
 
 
-def deal_within_sets(order: list[str], set_of: dict[str, str], count: int) -> dict[str, int]:
+def deal_within_sets(order: list[str], genders: dict[str, str], set_of: dict[str, str], count: int) -> dict[str, int]:
     """The folds of a corpus that has its own sets. Its eval stays out, so that it is still only reported on."""
     bkg, dev = ([speaker for speaker in order if set_of[speaker] == name] for name in ("bkg", "dev"))
-    of_dev = min(max(1, round(count * len(dev) / (len(bkg) + len(dev)))), count - 1) if dev else 0
-    of_bkg = count - of_dev
-    folds = {speaker: 1 + place % of_bkg for place, speaker in enumerate(bkg)}
-    return folds | {speaker: 1 + of_bkg + place % of_dev for place, speaker in enumerate(dev)}
+    of_dev = max(1, min(round(count * len(dev) / (len(bkg) + len(dev))), count - 1)) if dev else 0
+    of_bkg = max(1, count - of_dev)
+    of_dev_speakers = {speaker: of_bkg + fold for speaker, fold in dealt(dev, genders, of_dev).items()}
+    return dealt(bkg, genders, of_bkg) | of_dev_speakers
 
 
 def require_usable(folds: dict[str, int], count: int) -> None:
     sizes = Counter(folds.values())
-    if len(sizes) < count or min(sizes.values()) < 2 or len(folds) - max(sizes.values()) < _LEAST_TRAINING_SPEAKERS:
+    if len(sizes) != count or min(sizes.values()) < 2 or len(folds) - max(sizes.values()) < _LEAST_TRAINING_SPEAKERS:
         cause = (
             f"{plural(len(folds), 'speaker')} cannot make {count} folds: each needs 2 speakers,"
             f" and must leave {_LEAST_TRAINING_SPEAKERS} to train on"

@@ -8,6 +8,7 @@ from spkphon.corpora.corpus import SETS, Corpus, TrialList, Utterance, set_order
 from spkphon.corpora.folds import (
     deal_within_sets,
     dealing_order,
+    dealt,
     default_folds,
     keep_within_folds,
     require_usable,
@@ -38,13 +39,13 @@ def _plain_sets(order: list[str]) -> dict[str, str]:
 def _divide(corpus: Corpus, seed: int, count: int | None) -> dict[str, int]:
     """Put speakers into sets, unless they are, and into `count` folds. Returns the fold of each who has one."""
     spoken = by_speaker(utterance for utterance in corpus.utterances if utterance.set in ("", *SETS))
-    order = dealing_order(spoken, seed)
+    order, genders = dealing_order(spoken, seed), {speaker: own[0].gender for speaker, own in spoken.items()}
     if any(utterance.set for utterance in corpus.utterances):
         set_of = {speaker: own[0].set for speaker, own in spoken.items()}
-        folds = deal_within_sets(order, set_of, count) if count else {}
+        folds = deal_within_sets(order, genders, set_of, count) if count else {}
     else:
         count = default_folds(len(order)) if count is None else count
-        folds = {speaker: 1 + place % count for place, speaker in enumerate(order)} if count else {}
+        folds = dealt(order, genders, count) if count else {}
         set_of = {speaker: set_of_fold(fold, count) for speaker, fold in folds.items()} or _plain_sets(order)
         for utterance in corpus.utterances:
             utterance.set = set_of.get(utterance.speaker, "bkg")

@@ -99,7 +99,7 @@ class AudioList:
 
     def portable(self, entry: str) -> str:
         if file := self._file(entry):
-            return entry_for(file, plain_wav=not entry.endswith("|"))
+            return entry if file.path in entry else entry_for(file, plain_wav=not entry.endswith("|"))
         return f"cd {shlex.quote(self._place_of(entry)[0])} && {entry}"
 
     def files_of(self, entry: str) -> list[Path]:

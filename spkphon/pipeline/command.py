@@ -58,7 +58,7 @@ def _described(name: str, meaning: str) -> str:
     )
 
 
-def _parser(step: Step, description: str) -> argparse.ArgumentParser:
+def step_parser(step: Step, description: str) -> argparse.ArgumentParser:
     paths = []
     for name, own in step.inputs.items():
         if own.positional:
@@ -131,5 +131,5 @@ def _run(step: Step, parser: argparse.ArgumentParser, settings: Sequence[str]) -
 
 def main(step: Step, description: str | None = None, settings: Sequence[str] = ()) -> NoReturn:
     """Run a step as a command. `settings` are assignments that come before those of --set."""
-    parser = _parser(step, description or step.description)
+    parser = step_parser(step, description or step.description)
     sys.exit(exit_code(lambda: _run(step, parser, settings)))
