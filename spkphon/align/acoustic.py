@@ -58,8 +58,10 @@ class AcousticModel:
     def _shortlist(self) -> Shortlist:
         return Shortlist(self.gmm, SILENCE_STATES)
 
-    def emissions(self, frames: Array) -> Array:
-        return self._shortlist(self.observations(frames))
+    def emissions(self, frames: Array, exact: bool = False) -> Array:
+        """Log-likelihoods (frames, mixtures). Unless `exact`, those of unlikely states are rough, and quick."""
+        observations = self.observations(frames)
+        return self.gmm.log_likelihoods(observations) if exact else self._shortlist(observations)
 
     def search(self, graph: Graph) -> Search:
         mixtures = self.tying[graph.contexts]
@@ -93,11 +95,11 @@ class AcousticModel:
         heard = tuple(_word_spans(self._loop.graph, free[0])[0].tolist()) if free else ()
         return heard, free[1] if free and heard else np.inf
 
-    def mismatches(self, emissions: Array, prompts: list[tuple[int, ...]]) -> list[float]:
-        """Hearing.mismatch for each prompt."""
-        best = self._decode(emissions)[1]
-        forced = (self.force(emissions, words, 1) for words in prompts)
-        return [max(0.0, best - found[1]) if found else np.inf for found in forced]
+    def compare(self, emissions: Array, prompts: list[tuple[int, ...]]) -> tuple[tuple[int, ...], list[float]]:
+        """Hearing.heard, and Hearing.mismatch for each prompt."""
+        heard, best = self._decode(emissions)
+        forced = (self.search(prompt_graph(self.lexicon, words)).best_path(emissions) for words in prompts)
+        return heard, [max(0.0, best - found[1]) if found else np.inf for found in forced]
 
     def hear(self, emissions: Array, words: tuple[int, ...], shift: float) -> Hearing:
         (heard, best), forced = self._decode(emissions), self.force(emissions, words, shift)

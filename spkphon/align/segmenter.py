@@ -21,9 +21,9 @@ class Aligner:
     frontend: FrontEnd
     model: AcousticModel
 
-    def emissions(self, frames: Array) -> Array:
+    def emissions(self, frames: Array, exact: bool = False) -> Array:
         """Log-likelihoods (frames, mixtures). A long pause counts as silence, however unlike training's it sounds."""
-        emissions = self.model.emissions(frames)
+        emissions = self.model.emissions(frames, exact)
         if self.frontend.normalise in BY_SPEECH:
             paused = long_pauses(frames, self.frontend.shift)
             emissions[paused, :SILENCE_STATES] = 0
@@ -32,6 +32,10 @@ class Aligner:
 
     def hear(self, frames: Array, words: tuple[int, ...]) -> Hearing:
         return self.model.hear(self.emissions(frames), words, self.frontend.shift)
+
+    def compare(self, frames: Array, prompts: list[tuple[int, ...]]) -> tuple[tuple[int, ...], list[float]]:
+        """The words heard and each prompt's mismatch, exactly: telling rival words apart needs unlikely states too."""
+        return self.model.compare(self.emissions(frames, exact=True), prompts)
 
 
 @stored("plain_segmenter")

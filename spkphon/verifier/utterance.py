@@ -1,6 +1,7 @@
 """One recording on its way through a model: features, alignment and takes, each worked out once."""
 
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,7 @@ def _as_heard(samples: Array, bundle: Bundle) -> Shortened:
 
 
 class Recitation:
-    """`samples` and `cuts` keep the recording's own time; frames, hearing and takes may lack its longest pauses."""
+    """`samples` and `cuts` keep the recording's own time; frames and takes may lack its longest pauses."""
 
     def __init__(self, audio: Audio, prompt: str, bundle: Bundle) -> None:
         self.words = word_ids(parse_words(prompt), bundle.vocabulary)
@@ -49,10 +50,16 @@ class Recitation:
         self._shortened = _as_heard(self.samples, bundle)
         self._frames: dict[FrontEnd, Array] = {}
         self._hearings: dict[int, Hearing] = {}
-        self.hearing = self._heard_by(bundle.aligner)
-        cuts = self._required(self.hearing.cuts)
+        self._aligner = bundle.aligner
+        cuts = self._required(self._heard_by(bundle.aligner).cuts)
         start, end = self._shortened.original_times(cuts.start, cuts.end)
         self.cuts = replace(cuts, start=start, end=end)
+
+    @cached_property
+    def hearing(self) -> Hearing:
+        """What the prompt check judges, which is worked out more exactly than cutting needs."""
+        heard, (mismatch,) = self._aligner.compare(self.frames(self._aligner.frontend), [self.words])
+        return Hearing(self.cuts, heard, mismatch)
 
     def _required(self, cuts: Cuts | None) -> Cuts:
         if not cuts:
