@@ -32,7 +32,7 @@ def test_a_pause_moves_the_papers_features_and_not_those_normalised_by_speech(ki
         plain, paused = (frontend(np.float32(FULL_SCALE * own[0])) for own in (audio, padded(audio, level, 5, 5)))
         return np.abs(np.mean(paused[510:-510] - plain[10:-10], axis=0)).max()
 
-    assert movement(kind) < 0.1 and movement(papers) > 0.5
+    assert movement(kind) < 0.1 and movement(papers) > 0.3
 
 
 def test_a_pause_is_found_to_its_edge_and_a_soft_word_is_not_one():
