@@ -4,7 +4,7 @@
 features: &pause-proof {normalise: speech_mean_variance}  # the paper counts pauses too
 aligner: {features: *pause-proof}
 extractor: {method: fast}
-backend: {shrinkage: 8}
+backend: {shrinkage: auto}
 normalisation: {skip_own_speaker: true}
 
 systems:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
+from spkphon.arrays import Array, groups
 from spkphon.backend.scorer import Scorer
 from spkphon.errors import SpkphonError
 from spkphon.parts import PartKind
@@ -16,6 +19,18 @@ class BackEndData(TrainingSet):
     """Whether each word's vectors lie in a space of their own."""
     adaptation: Adaptation | None
     """For back ends that score frames."""
+
+    @property
+    def classes(self) -> Array:
+        """(takes): one for each speaker and word (Yao et al., Section 3.3), numbered in the order of the speakers."""
+        return np.asarray(self.speakers * len(self.vocabulary) + self.takes.cuts.word)
+
+    def spaces(self) -> list[Array]:
+        """The takes of each vector space: all together, or each word's."""
+        spaces = [rows for _, rows in groups(self.takes.cuts.word * self.per_digit)]
+        if self.per_digit and len(spaces) < len(self.vocabulary):
+            raise SpkphonError("a back end for each digit needs training vectors of every digit. Add recordings.")
+        return spaces
 
 
 class BackEndKind(PartKind):

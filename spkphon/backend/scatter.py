@@ -1,15 +1,38 @@
 """Class statistics of training vectors, and covariance shrinkage."""
 
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from spkphon.arrays import Array, sum_by
-from spkphon.backend.vectors import VectorKind
+from spkphon.backend.back_end_kind import BackEndData
+from spkphon.backend.vectors import VectorKind, VectorScorer
 from spkphon.discriminants import class_covariances
+from spkphon.work import Work
 
 _BLOCK = 4096
+_MOST_AUTOMATIC = 8
+_LEAST_REPEATS = 2  # a dimension, for an unshrunk within-class covariance
+
+Shrinkage = Annotated[float, Field(ge=0)] | Literal["auto"]
+
+
+def share_of_sphere(sample: Array, examples: float, shrinkage: Shrinkage) -> float:
+    """From 0 to 1, for a sample covariance (dim, dim). A number is the sphere's weight, in examples a dimension.
+
+    `auto` is the oracle-approximating shrinkage of Chen, Wiesel, Eldar and Hero (2010): the part of the sample's
+    squared distance from a sphere that sampling noise explains. That noise falls as 1 / examples.
+    """
+    size = len(sample)
+    if shrinkage != "auto":
+        return shrinkage * size / max(shrinkage * size + examples, 1)
+    squares, squared_trace = np.vdot(sample, sample), np.trace(sample) ** 2
+    noise, distance = (squares + squared_trace) / (examples + 1), squares - squared_trace / size
+    # Never a perfect sphere, in which LDA could not tell one direction from another.
+    most = share_of_sphere(sample, examples, _MOST_AUTOMATIC)
+    return float(noise / distance) if noise < most * distance else most
 
 
 @dataclass
@@ -34,30 +57,39 @@ class Scatter:
         mean, between, within = class_covariances(counts, sums, total)
         return Scatter(counts, sums / counts[:, None] - mean, mean, between, within)
 
-    def shrunk(self, between: Array, within: Array, strength: float) -> tuple[Array, Array]:
-        """Pull both covariances towards spheres, as if `strength` x dim more examples had shown one.
+    def shrunk(self, between: Array, within: Array, shrinkage: Shrinkage) -> tuple[Array, Array]:
+        """Pull both covariances, (dim, dim), towards spheres.
 
-        The pull thus fades as real examples grow. With no repeated class there is no within-class
-        evidence at all, and that covariance is a sphere whatever the strength.
+        With no repeated class there is no within-class evidence at all, and that covariance is a sphere in any case.
         """
         size, repeats = len(within), self.counts.sum() - len(self.counts)
         sphere = np.eye(size) / size
         if not repeats:
             within = np.trace(between) * sphere
 
-        def pulled(covariance: Array, examples: float) -> Array:
-            share = strength * size / max(strength * size + examples, 1)
+        def pulled(covariance: Array, sample: Array, examples: float) -> Array:
+            share = share_of_sphere(sample, examples, shrinkage)
             return np.asarray((1 - share) * covariance + share * np.trace(covariance) * sphere)
 
-        return pulled(between, len(self.counts) - 1), pulled(within, repeats)
+        return pulled(between, self.between, len(self.counts) - 1), pulled(within, self.within, repeats)
 
 
 class ScatterKind(VectorKind):
     """A back end that is built from between- and within-class covariances."""
 
-    shrinkage: float = Field(0, ge=0)
-    """Pulls LDA and PLDA covariances towards spheres, with the weight of this many examples a dimension."""
+    shrinkage: Shrinkage = 0
+    """Pulls LDA and PLDA covariances towards spheres: as far as their sampling noise calls for, or with the weight
+    of this many examples a dimension. 0 is the paper's."""
 
     def between_rank(self, dimension: int, classes: int) -> int:
         """Shrinkage gives the between-class covariance full rank, however few the classes."""
         return dimension if self.shrinkage else min(dimension, classes - 1)
+
+    def train(self, data: BackEndData, work: Work) -> VectorScorer:
+        classes, dimension = data.classes, data.takes.dimension
+        repeats = min(len(rows) - len(np.unique(classes[rows])) for rows in data.spaces())
+        if self.shrinkage or repeats >= _LEAST_REPEATS * dimension:
+            return super().train(data, work)
+        cause = f"{repeats} repeated takes are too few to invert a covariance of {dimension} dimensions"
+        work.note(f"backend.shrinkage is auto in place of 0: {cause}.")
+        return self.model_copy(update={"shrinkage": "auto"}).train(data, work)

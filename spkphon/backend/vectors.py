@@ -11,7 +11,6 @@ from pydantic import Field
 from spkphon.arrays import Array, groups, sum_by
 from spkphon.backend.back_end_kind import BackEndData, BackEndKind
 from spkphon.backend.scorer import Model, stacked
-from spkphon.errors import SpkphonError
 from spkphon.formats.archives import ArchivedTakes
 from spkphon.sharding import added
 from spkphon.tags import stored
@@ -113,11 +112,8 @@ class VectorKind(BackEndKind):
 
     def train(self, data: BackEndData, work: Work) -> VectorScorer:
         self.require_speakers(data)
-        words = data.takes.cuts.word
-        classes = data.speakers * len(data.vocabulary) + words  # Yao et al., Section 3.3
-        spaces = [(data.takes[rows], classes[rows]) for _, rows in groups(words * data.per_digit)]
-        if data.per_digit and len(spaces) < len(data.vocabulary):
-            raise SpkphonError("a back end for each digit needs training vectors of every digit. Add recordings.")
+        classes = data.classes
+        spaces = [(data.takes[rows], classes[rows]) for rows in data.spaces()]
         sized = self.sized(data.takes.dimension, min(len(np.unique(own)) for _, own in spaces), work)
         centres = self.centres(data, work)
         return VectorScorer(centres, list(work.workers(partial(sized._fit_centred, centres), spaces)), self.backoff)
