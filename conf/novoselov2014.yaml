@@ -16,7 +16,7 @@ fusion: {weights: equal}
 
 systems:
   gmm-map-zt: {segmentation: {kind: vad}, ubm: {per_digit: false, components: 64}, extractor: {unit: utterance}}
-  hmm-map-zt: {segmentation: {kind: hmm}, ubm: {adapted: true}}
+  hmm-map-zt: {segmentation: {kind: hmm}, ubm: {adapted: true}, extractor: {kind: hmm_supervector}}
   state-map-zt: {}
   state-jfa-zt: {extractor: {kind: eigenvoice, rank: 300}}
 

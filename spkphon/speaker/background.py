@@ -24,12 +24,24 @@ _SAMPLE_SHARDS = 16
 _STATE_RELEVANCE = 16.0
 
 
+class Occupancy(NamedTuple):
+    """Which frames lie in which states, as four columns. The shares of a frame add up to 1."""
+
+    frame: Array
+    take: Array
+    """The take whose statistics this share joins."""
+    state: Array
+    """Numbered through the whole bank."""
+    share: Array
+
+
 class _Posteriors(NamedTuple):
     """The posteriors that outlast pruning, as three columns."""
 
     gaussian: Array
     """Numbered through the whole bank."""
-    frame: Array
+    row: Array
+    """Of the occupancy."""
     weight: Array
 
 
@@ -94,17 +106,22 @@ class Background:
         first_state = self.model_of(takes.cuts.word) * self.states
         return np.asarray(takes.by_row(first_state) + within_word)
 
-    def _pruned_posteriors(self, takes: Takes) -> _Posteriors:
-        """Each frame's posteriors above `min_posterior`, scaled to add up to 1 again."""
+    def occupancy(self, takes: Takes) -> Occupancy:
+        """Each frame lies wholly in one state of its own take. Subclasses share frames out more softly."""
+        frames, own_take = np.arange(len(takes.values)), takes.by_row(np.arange(len(takes)))
+        return Occupancy(frames, own_take, self.frame_states(takes), np.ones(len(frames), np.float32))
+
+    def _pruned_posteriors(self, takes: Takes, occupancy: Occupancy) -> _Posteriors:
+        """The posteriors above `min_posterior` within each occupied state, scaled to add up to its share."""
         per_state = self.gmm.weights.shape[1]
         parts = []
-        for state, frames in self.gmm.blocks(self.frame_states(takes)):
-            posteriors, _ = self.gmm.posteriors(expanded(takes.values[frames]), state)
+        for state, rows in self.gmm.blocks(occupancy.state):
+            posteriors, _ = self.gmm.posteriors(expanded(takes.values[occupancy.frame[rows]]), state)
             kept = np.flatnonzero(posteriors > self.min_posterior)
-            component, column = np.divmod(kept, len(frames))
+            component, column = np.divmod(kept, len(rows))
             weights = posteriors.ravel()[kept]
-            frame_totals = np.bincount(column, weights)
-            parts.append(_Posteriors(state * per_state + component, frames[column], weights / frame_totals[column]))
+            scaled = weights / np.bincount(column, weights)[column] * occupancy.share[rows[column]]
+            parts.append(_Posteriors(state * per_state + component, rows[column], scaled))
         return _Posteriors(*map(np.concatenate, zip(*parts)))
 
     @cached_property
@@ -124,17 +141,18 @@ class Background:
 
         owners = np.arange(len(takes)) if owners is None else owners
         owner_count = int(owners.max()) + 1
-        posteriors = self._pruned_posteriors(takes)
+        occupancy = self.occupancy(takes)
+        posteriors = self._pruned_posteriors(takes, occupancy)
 
         # An entry is a (component, owner) pair that has any posterior. Its key sorts it by component, then owner.
         components = posteriors.gaussian % self.components
-        keys = components * owner_count + takes.by_row(owners)[posteriors.frame]
+        keys = components * owner_count + owners[occupancy.take[posteriors.row]]
         entry_keys, first_posterior, entry = np.unique(keys, return_index=True, return_inverse=True)
         entry_components, entry_owners = np.divmod(entry_keys, owner_count)
         entry_gaussians = posteriors.gaussian[first_posterior]
 
         shape = len(entry_keys), len(takes.values)
-        shares = csr_array((posteriors.weight.astype(np.float32), (entry, posteriors.frame)), shape)
+        shares = csr_array((posteriors.weight.astype(np.float32), (entry, occupancy.frame[posteriors.row])), shape)
         counts = shares.sum(axis=1)
         sums = shares @ takes.values
 
