@@ -41,7 +41,7 @@ systems:
   maghsoodi:
     features: {kind: mel}
     ubm: {per_digit: true, states: 8, components: 8, iterations: 4}
-    extractor: {rank: 100, whiten_uncertainty: true}
-    backend: {kind: lda, lda_dim: 100}
+    extractor: {rank: 300, whiten_uncertainty: true}
+    backend: {kind: lda, lda_dim: 300}
     normalisation: {per_digit: true}
     fusion: {weights: equal}

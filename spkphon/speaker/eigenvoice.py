@@ -21,6 +21,8 @@ class Eigenvoice(FactorKind):
     kind: str = "eigenvoice"
 
     def train(self, speech: TrainingSet, background: Background, work: Work) -> SubspaceExtractor:
-        subspaces = [word.subspace for word in self.subspaces(speech, speech.speakers, background, work, "eigenvoices")]
+        # Each take is an example. The paper has 300 eigenvoices from 100 speakers, so it cannot have pooled theirs.
+        owners = np.arange(len(speech.takes))
+        subspaces = [word.subspace for word in self.subspaces(speech, owners, background, work, "eigenvoices")]
         outputs = np.array([_to_supervector(background, word, own) for word, own in enumerate(subspaces)])
         return SubspaceExtractor(background, subspaces, outputs)

@@ -84,7 +84,7 @@ class FactorKind(ExtractorKind):
         examples = min(int(word.owners.max()) + 1 for word in words) if len(words) == background.words else 0
         if examples < 2:
             raise SpkphonError(f"extractor.kind {self.kind} needs at least 2 training examples. Add speakers to bkg.")
-        by_data = len(takes) // len(words) // _DIGITS_PER_FACTOR
+        by_data = len(takes) // _DIGITS_PER_FACTOR
         rank = work.size(size_name, self.rank, min(examples - 1, by_data, background.components * takes.dimension))
         train = partial(self._subspace, background, rank, speech.seed, work.shelf)
         if len(words) > 1:
