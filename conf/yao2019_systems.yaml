@@ -43,3 +43,19 @@ systems:
     extractor: {rank: 100}
     backend: {plda_rank: 100}
   hilam: {like: gmm-ubm, title: HiLAM, extractor: {unit: digit}, backend: {kind: hilam}}
+
+  # Table 9's other rows, built from summaries of their papers: see docs/papers.md. The fusion is fitted on dev,
+  # so its parts train on bkg alone.
+  jfa-jdb: {title: "JFA-JDB, after Stafylakis et al.", fusion: {systems: [jfa-local, jfa-global]}}
+  jfa-local:
+    title: JFA-JDB's local vectors
+    ubm: {components: 32}
+    extractor: {kind: jfa, relevance: 4}
+    backend: {kind: joint_density, digit_means: true}
+    fusion: {weights: equal}
+  jfa-global: {like: jfa-local, title: JFA-JDB's global vectors, extractor: {unit: utterance}}
+  seg-dnn:
+    title: Seg.DNN, after Yan et al.
+    ubm: {per_digit: true, states: 8, components: 2, iterations: 4}
+    extractor: {kind: senone_ivector, rank: 100}
+    backend: {kind: lda, lda_dim: 100}

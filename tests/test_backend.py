@@ -64,7 +64,7 @@ def test_lda_spans_what_scikit_learn_finds():
 
 @pytest.mark.parametrize("train", [train_lda, train_plda])
 @pytest.mark.parametrize("labels", [np.arange(8), np.arange(8) // 2, np.array([0, 0, 0, 1, 2, 3, 4, 5])])
-@pytest.mark.parametrize("shrinkage", [0, 1])
+@pytest.mark.parametrize("shrinkage", [0, 1, "auto"])
 def test_singular_covariances_give_finite_scores(train, labels, shrinkage):
     vectors = seeded(0).normal(size=(12, 20)).astype(np.float32)
     vectors[:, -1] = 0
