@@ -46,6 +46,8 @@ def test_rsr2015(demo, tmp_path):
         "extractor.rank=30",
         "extractor.iterations=3",
         "systems.per-digit.extractor.rank=10",
+        "systems.seg-dnn.extractor.rank=20",
+        "systems.seg-dnn.extractor.senone_layers=32",
     )
     options, page = whole_run("conf/rsr2015.yaml", demo, tmp_path, *smaller)
     assert all(f"### Table {number}:" in page for number in range(1, 10))
@@ -55,23 +57,25 @@ def test_rsr2015(demo, tmp_path):
     assert [path.name for path in (tmp_path / "scores/t8-phon-plda").iterdir()] == ["eval.scores"]
     made = [path.name.split("-")[0] for path in (tmp_path / "store").iterdir()]
     # The three extractors of kind frames only hold their UBMs.
-    assert [made.count(step) for step in ("make_features", "train_aligner", "train_ubm")] == [3, 2, 4]
-    assert made.count("train_extractor") == 7 + 3
-    assert_other_primaries_agree(options, tmp_path, ["hilam", "text-in", "t8-phon-plda"])
+    assert [made.count(step) for step in ("make_features", "train_aligner", "train_ubm")] == [3, 2, 6]
+    assert made.count("train_extractor") == 9 + 3
+    assert_other_primaries_agree(options, tmp_path, ["hilam", "text-in", "t8-phon-plda", "jfa-jdb", "seg-dnn"])
 
 
 def test_novoselov2014(demo, tmp_path):
-    options, page = whole_run("conf/novoselov2014.yaml", demo, tmp_path, "backend.nap=5", "backend.impostors=60")
+    smaller = "backend.nap=5", "backend.impostors=60", "systems.state-jfa-zt.extractor.rank=30"
+    options, page = whole_run("conf/novoselov2014.yaml", demo, tmp_path, *smaller)
     assert all(f"### Table {number}:" in page for number in range(1, 5))
     assert (
         page.count("(derived)") == 4 * 6
         and "DTW from speaker" in page
         and "| quoted | 2.80 | 2.95 | 8.00 | 8.35 |" in page
     )
-    assert_other_primaries_agree(options, tmp_path, ["gmm-map-s"])
+    assert_other_primaries_agree(options, tmp_path, ["gmm-map-s", "hmm-map-zt"])
 
 
 def test_best(demo, tmp_path):
-    whole_run("conf/best.yaml", demo, tmp_path, "ubm.components=16", "extractor.rank=30")
+    smaller = "ubm.components=16", "extractor.rank=30", "systems.maghsoodi.extractor.rank=30"
+    whole_run("conf/best.yaml", demo, tmp_path, *smaller)
     found = results(tmp_path)
     assert float(found["best", "pooled", "all"]["eer"]) < float(found["paper", "pooled", "all"]["eer"])

@@ -1,10 +1,11 @@
 """Class statistics of training vectors, and covariance shrinkage."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import field_validator
 
 from spkphon.arrays import Array, sum_by
 from spkphon.backend.back_end_kind import BackEndData
@@ -16,7 +17,7 @@ _BLOCK = 4096
 _MOST_AUTOMATIC = 8
 _LEAST_REPEATS = 2  # a dimension, for an unshrunk within-class covariance
 
-Shrinkage = Annotated[float, Field(ge=0)] | Literal["auto"]
+Shrinkage = float | Literal["auto"]
 
 
 def share_of_sphere(sample: Array, examples: float, shrinkage: Shrinkage) -> float:
@@ -78,8 +79,18 @@ class ScatterKind(VectorKind):
     """A back end that is built from between- and within-class covariances."""
 
     shrinkage: Shrinkage = 0
-    """Pulls LDA and PLDA covariances towards spheres: as far as their sampling noise calls for, or with the weight
-    of this many examples a dimension. 0 is the paper's."""
+    """Pulls LDA and PLDA covariances towards spheres. `auto` goes as far as their sampling noise calls for; a
+    number is the sphere's weight, in examples a dimension. 0 is the paper's."""
+
+    @field_validator("shrinkage", mode="before")
+    @classmethod
+    def _number_or_auto(cls, value: Any) -> Shrinkage:
+        if str(value).casefold() == "auto":
+            return "auto"
+        with suppress(ValueError, TypeError):
+            if 0 <= float(value) < np.inf:
+                return float(value)
+        raise ValueError("Input should be auto, or a number from 0 up")
 
     def between_rank(self, dimension: int, classes: int) -> int:
         """Shrinkage gives the between-class covariance full rank, however few the classes."""
