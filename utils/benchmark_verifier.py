@@ -121,6 +121,8 @@ class Bench:
 
     def run(self, name: str, config: str, corpus: Path, *options: str, check: bool = True) -> Path:
         command = [REPO / "run.sh", "--config", REPO / "conf" / config, "--corpus", corpus, "--exp", self.work / name]
+        if config == "best.yaml":  # these are no part of its model
+            options += ("--set", "systems.paper=null", "--set", "systems.maghsoodi=null")
         with (self.work / f"{name}.log").open("w") as log:
             subprocess.run([*map(str, command), *options, *self.options], stdout=log, stderr=log, check=check)
         return self.work / name

@@ -75,13 +75,31 @@ def _enrolled(value: str, ids: Collection[str]) -> list[str]:
     return [name for word in value.split() for name in ([word] if word in ids else word.split(",")) if name]
 
 
+def read_alone(source: Source) -> list[Utterance]:
+    """The utterances of the one data directory that the source names, whatever lists it has."""
+    audio = AudioList(_table(source.path / "wav.scp", source.faults, required=True), source.path, source.path)
+    return _utterances(source.path, "", audio, source)
+
+
+def read_enroll(path: Path, ids: Collection[str], faults: Faults) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """Each model's utterances, and where it is listed."""
+    enroll = _table(path, faults, required=True)
+    models = {model: _enrolled(value, ids) for model, (value, _) in enroll.items()}
+    return models, {model: where for model, (_, where) in enroll.items()}
+
+
+def enroll_for(folder: Path, trials: Path) -> Path:
+    """trials_female goes with enroll_female if there is one, and any other list with enroll."""
+    further = _FURTHER_TRIALS.fullmatch(trials.name)
+    return own if further and (own := folder / f"enroll{further[1]}").exists() else folder / "enroll"
+
+
 def _trial_list(files: tuple[Path, Path], name: str, ids: Collection[str], faults: Faults) -> TrialList | None:
-    enroll = _table(files[0], faults, required=True)
+    enroll, enroll_where = read_enroll(files[0], ids, faults)
     trials = faults.attempt(read_trials, files[1], faults)
     if trials is None or not enroll:
         return None
-    models = {model: _enrolled(value, ids) for model, (value, _) in enroll.items()}
-    return TrialList(name, models, trials, str(files[1]), {m: where for m, (_, where) in enroll.items()})
+    return TrialList(name, enroll, trials, str(files[1]), enroll_where)
 
 
 def _protocols(folder: Path, name: str) -> list[tuple[str, tuple[Path, Path]]]:
@@ -90,8 +108,7 @@ def _protocols(folder: Path, name: str) -> list[tuple[str, tuple[Path, Path]]]:
     found = [(name, own)] if any(path.exists() for path in own) else []
     for path in sorted(folder.glob("trials?*")) if name not in ("", "bkg") else []:
         if path.is_file() and (further := _FURTHER_TRIALS.fullmatch(path.name)):
-            enroll = folder / f"enroll{further[1]}"
-            found.append((f"{name}-{further[2].lower()}", (enroll if enroll.exists() else own[0], path)))
+            found.append((f"{name}-{further[2].lower()}", (enroll_for(folder, path), path)))
     return found
 
 

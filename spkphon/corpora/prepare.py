@@ -24,7 +24,7 @@ READERS: dict[str, Callable[[Source], Corpus]] = {
 }
 
 
-def _recognised(source: Source) -> tuple[str, Source]:
+def recognised(source: Source) -> tuple[str, Source]:
     path, kind = source.path, source.settings.kind
     if not path.exists():
         raise fault(path, "does not exist", "Give the corpus's folder or table with --corpus")
@@ -70,7 +70,7 @@ def prepare(
         if not settings.clips.download:
             raise SpkphonError("this config names no corpus. Add --corpus DIR, or --corpus demo for synthetic speech.")
         path = fetch(settings.clips.download)
-    kind, source = _recognised(Source(path, settings, made_audio, faults, mapper))
+    kind, source = recognised(Source(path, settings, made_audio, faults, mapper))
     corpus = READERS[kind](source)
     if not corpus.utterances:
         faults.raise_if_any()

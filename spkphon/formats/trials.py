@@ -58,6 +58,12 @@ def read_trials(path: Path, faults: Faults) -> pl.DataFrame:
     return rows.select("line", *_PAIR, target="label")
 
 
+def read_pairs(path: Path, faults: Faults) -> pl.DataFrame:
+    """Every line of a list to be scored. Columns line, model and test; and target, if it has labels."""
+    rows = _read(path, (*TRIAL_LAYOUTS, "model test"), faults).rows
+    return rows.drop("side", strict=False).rename({"label": "target"}, strict=False)
+
+
 def read_scores(path: Path, faults: Faults) -> pl.DataFrame:
     """Columns line, model, test, score."""
     return without_repeats(faults, path, _read(path, SCORE_LAYOUTS, faults).rows).select("line", *_PAIR, "score")

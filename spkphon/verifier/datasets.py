@@ -6,18 +6,15 @@ from pathlib import Path
 
 import polars as pl
 
-from spkphon.corpora.corpus import Corpus, Utterance
-from spkphon.corpora.directories import _enrolled, _table, _utterances
-from spkphon.corpora.prepare import READERS, _recognised
+from spkphon.corpora.corpus import SETS, Corpus, Utterance
+from spkphon.corpora.directories import enroll_for, read_alone, read_enroll
+from spkphon.corpora.prepare import READERS, recognised
 from spkphon.corpora.protocol import complete_protocol
 from spkphon.corpora.source import Source
 from spkphon.corpora.validate import check_ids
 from spkphon.errors import SpkphonError, fault
 from spkphon.formats.audio import FULL_SCALE, AudioError
-from spkphon.formats.trial_layouts import TRIAL_LAYOUTS
-from spkphon.formats.trials import _read as read_rows
-from spkphon.formats.trials import report_rows
-from spkphon.formats.wav_scp import AudioList
+from spkphon.formats.trials import read_pairs, report_rows
 from spkphon.formats.words import word_ids
 from spkphon.verifier.bundle import Bundle
 from spkphon.verifier.utterance import Recitation
@@ -28,9 +25,8 @@ UNSCORABLE = ("silent", "short")
 
 def _read(source: Source) -> Corpus:
     if (source.path / "wav.scp").is_file():
-        audio = AudioList(_table(source.path / "wav.scp", source.faults), source.path, source.path)
-        return Corpus(_utterances(source.path, "", audio, source))
-    kind, source = _recognised(source)
+        return Corpus(read_alone(source))
+    kind, source = recognised(source)
     return READERS[kind](source)
 
 
@@ -92,19 +88,19 @@ def read_test_set(source: Source, trials_path: Path | None, vocabulary: list[str
     named = trials_path and trials_path.resolve()
     order = sorted(corpus.lists, key=lambda name: (Path(corpus.lists[name].where).resolve() == named, name == "eval"))
     corpus.lists = {name: corpus.lists[name] for name in order}
-    enroll = {model: ids for lists in corpus.lists.values() for model, ids in lists.enroll.items()}
-    enroll_where = {model: where for lists in corpus.lists.values() for model, where in lists.enroll_where.items()}
-    if (source.path / "enroll").is_file():
-        entries = _table(source.path / "enroll", faults)
-        enroll = {model: _enrolled(value, known) for model, (value, _) in entries.items()}
-        enroll_where = {model: where for model, (_, where) in entries.items()}
     if trials_path is None and (source.path / "trials").is_file():
         trials_path = source.path / "trials"
+    given = [corpus.lists[name] for name in SETS if name in corpus.lists]
+    enroll = {model: ids for lists in given for model, ids in lists.enroll.items()}
+    enroll_where = {model: where for lists in given for model, where in lists.enroll_where.items()}
 
     where: object = trials_path
     if trials_path:
-        trials = read_rows(trials_path, (*TRIAL_LAYOUTS, "model test"), faults).rows
-        trials = trials.drop("side", strict=False).rename({"label": "target"}, strict=False)
+        trials = read_pairs(trials_path, faults)
+        is_of_a_set = given and trials_path.resolve().parent.parent == source.path
+        folder = trials_path.parent if is_of_a_set else source.path
+        if (enroll_path := enroll_for(folder, trials_path)).is_file():
+            enroll, enroll_where = read_enroll(enroll_path, known, faults)
         enroll = _implied_models(corpus.utterances, trials) | enroll
     elif "eval" in corpus.lists:
         enroll, trials, where = corpus.lists["eval"].enroll, corpus.lists["eval"].trials, corpus.lists["eval"].where
