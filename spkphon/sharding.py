@@ -10,17 +10,17 @@ import numpy as np
 
 from spkphon.arrays import Array
 
-Shard = TypeVar("Shard")
-Result = TypeVar("Result")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 
 class Mapper(Protocol):
     """Applies a picklable task to each shard, yielding results in order."""
 
-    def __call__(self, task: Callable[[Shard], Result], shards: Sequence[Shard], /) -> Iterator[Result]: ...
+    def __call__(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]: ...
 
 
-def in_series(task: Callable[[Shard], Result], shards: Sequence[Shard], /) -> Iterator[Result]:
+def in_series(task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
     """The Mapper that runs each task here and now."""
     return map(task, shards)
 

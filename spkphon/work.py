@@ -6,16 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from spkphon.arrays import Array
 from spkphon.formats import storage
 from spkphon.formats.archives import ArchivedTakes
+from spkphon.sharding import Item, Outcome
 
 log = logging.getLogger(__name__)
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 
 class Pool(Protocol):

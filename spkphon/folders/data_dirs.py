@@ -94,9 +94,13 @@ class Entries:
         columns = "home", "keys", "speakers", "genders", "folds"
         return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
 
+    def is_among(self, gender: str = "", without_fold: int = 0) -> Array:
+        """(entries): whether each is of this gender, if one is given, and outside this fold, if one is given."""
+        of_gender = (self.genders == gender) | (not gender)
+        return np.asarray(of_gender & ((self.folds != without_fold) | (not without_fold)))
+
     def among(self, gender: str = "", without_fold: int = 0) -> "Entries":
-        """Those of one gender, if it is given, that are not in one fold, if it is given."""
-        return self[((self.genders == gender) | (not gender)) & ((self.folds != without_fold) | (not without_fold))]
+        return self[self.is_among(gender, without_fold)]
 
     def by_folder(self) -> list[tuple[Folder, list[str]]]:
         return [(self.folders[number], self.keys[rows].tolist()) for number, rows in groups(self.home)]

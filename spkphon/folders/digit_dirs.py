@@ -118,7 +118,7 @@ def read_digits(
     utterance = np.array([number_of.get(name, -1) for own in owners for name in own])
     start, end = np.concatenate(times).T
     cuts = Cuts(utterance, np.array(words, np.int32)[:, 0], start, end, np.concatenate(confidence))
-    wanted = (utterance >= 0) & np.isin(entries.keys, entries.among(gender, without_fold).keys)
+    wanted = (utterance >= 0) & entries.is_among(gender, without_fold)
     order = np.lexsort((start, utterance))
     return Digits(entries, cuts, utterances, vocabulary)[order[wanted[order]]]
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from glob import glob
 from pathlib import Path
 
 from spkphon.errors import fault
@@ -27,8 +28,8 @@ class Folder:
 
     @staticmethod
     def at(path: Path, reads: Reads, name: str = "") -> "Folder":
-        found = (file for pattern in reads.patterns for file in sorted(path.glob(pattern)) if file.is_file())
-        return Folder(path, {file.relative_to(path).as_posix(): file for file in found}, name or path.resolve().name)
+        names = (found for pattern in reads.patterns for found in sorted(glob(pattern, root_dir=path)))  # noqa: PTH207
+        return Folder(path, {own: file for own in names if (file := path / own).is_file()}, name or path.resolve().name)
 
     def __truediv__(self, name: str) -> Path:
         if name not in self.files:

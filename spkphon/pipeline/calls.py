@@ -38,7 +38,7 @@ class Binder:
 
     def _folder(self, source: Supply, wanted: Input) -> Folder:
         job, output = source.job, self._outputs[source.job]
-        folder = Folder.at(self._results / job.place / source.within, wanted.reads)
+        folder = Folder.at(self._results / job.place / source.within, wanted.reads, job.step)
         files = {name: path for name, path in folder.files.items() if job.shows(name)}
         stored = output.record.files if output and job.stored_only else ()
         files |= {name: self._path(job, name) for name in stored if not job.shows(name) and wanted.reads.covers(name)}

@@ -113,14 +113,13 @@ def _run(step: Step, parser: argparse.ArgumentParser, settings: Sequence[str]) -
     if not options.paths and (not options.config or step.stage < 0):
         parser.error(f"give {usage_of(step)}" + ", or an experiment's --config" * (step.stage >= 0))
     one_thread_each()
-    corpus = None if options.paths else options.corpus
-    config = load_config(options.config or _BY_HAND_CONFIG, [*settings, *options.set], corpus, options.cmd != "local")
     with logs.to_terminal():
         if not options.paths:
             remember(step)
             with ongoing() as run:
-                run.step(step, config, options)
+                run.step(step, run.config(options, settings), options)
             return
+        config = load_config(options.config or _BY_HAND_CONFIG, [*settings, *options.set], None, options.cmd != "local")
         *paths, out = options.paths
         system = config.systems[config.parts(config.primary)[0]]
         values = step.values(config, system, {name: getattr(options, name) for name in step.options})

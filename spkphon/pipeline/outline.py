@@ -27,7 +27,7 @@ class Outline:
         self.genders = [gender for gender in ("m", "f", "") if gender in found]
 
     def has_speakers(self, name: str, gender: str, without_fold: int = 0) -> bool:
-        return bool(len(self._entries[name].among(gender, without_fold)))
+        return bool(self._entries[name].is_among(gender, without_fold).any())
 
     def keeps_genders_apart(self, name: str) -> bool:
         """Whether each trial on this set's utterances is between speakers of one gender."""

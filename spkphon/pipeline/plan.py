@@ -14,6 +14,7 @@ from spkphon.errors import SpkphonError
 from spkphon.features.front_end_kind import FrontEndKind
 from spkphon.pipeline.jobs import Given, Job, Supply
 from spkphon.pipeline.outline import Outline
+from spkphon.settings import Settings
 from spkphon.speaker.extractor_kind import ExternalVectors
 
 _ALL = ("*",)
@@ -48,6 +49,7 @@ class Plan:
         self.config, self.corpus, self.outline = config, corpus, outline
         self.jobs: list[Job] = corpus.lineage()[::-1]
         self._shared: dict[str, Job] = {}
+        self._spelt: dict[int, str] = {}
         self.first = config.parts(config.primary)[0]
         """The plain system whose features, alignments and digits lie at the top of the results."""
         for name in outline.sets:
@@ -65,7 +67,11 @@ class Plan:
         return self.jobs[-1]
 
     def _once(self, make: Callable[[], Job], *identity: object) -> Job:
-        if (key := repr(identity)) not in self._shared:
+        """The job that was made for an equal identity, if there is one."""
+        for part in identity:
+            if isinstance(part, Settings) and id(part) not in self._spelt:
+                self._spelt[id(part)] = part.model_dump_json()
+        if (key := repr([self._spelt.get(id(part), part) for part in identity])) not in self._shared:
             self._shared[key] = make()
         return self._shared[key]
 

@@ -3,9 +3,10 @@
 import argparse
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
+from spkphon.config.load import load_config
 from spkphon.config.schema import Config
 from spkphon.errors import SpkphonError
 from spkphon.pipeline import logs
@@ -26,7 +27,15 @@ class Run(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self._sessions: dict[str, Session] = {}
+        self._configs: dict[str, Config] = {}
         self._last: dict[Session, Experiment] = {}
+
+    def config(self, options: argparse.Namespace, first: Sequence[str] = ()) -> Config:
+        """Read once a run, so that its file can be edited for the next one meanwhile."""
+        arguments = options.config, [*first, *options.set], options.corpus, options.cmd != "local"
+        if (key := repr(arguments)) not in self._configs:
+            self._configs[key] = load_config(*arguments)
+        return self._configs[key]
 
     def session(self, config: Config, options: argparse.Namespace) -> Session:
         name = result_name(options.config, options.set)

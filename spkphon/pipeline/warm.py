@@ -15,7 +15,6 @@ import time
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from spkphon.config.load import load_config
 from spkphon.errors import EXIT_INTERRUPTED, exit_code, fault
 from spkphon.pipeline import logs
 from spkphon.pipeline.command import add_run_options
@@ -50,12 +49,11 @@ def _serve() -> int:
     parser = argparse.ArgumentParser(prog="run.sh", usage="see ./run.sh --help", add_help=False)
     add_run_options(parser)
     options = parser.parse_args()
-    config = load_config(options.config, options.set, options.corpus, options.cmd != "local")
     with open(3, "rb") as requests, open(4, "wb", buffering=0) as replies, ongoing() as run:
         os.set_inheritable(3, False)
         os.set_inheritable(4, False)
         with logs.to_terminal():
-            folders = run.session(config, options).folders
+            folders = run.session(run.config(options), options).folders
         replies.write(os.fsencode(f"{folders.experiment}\0{folders.results}\0"))
         fields, status = _fields(requests), 0
         for count in fields:

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from spkphon.config.queues import ClusterSettings
 from spkphon.errors import SpkphonError
-from spkphon.sharding import Result, Shard
+from spkphon.sharding import Item, Outcome
 
 _MEMORY_FOR_TASKS = 2 << 30
 
@@ -37,7 +37,7 @@ class Workers:
     remote: bool = False
     label: str = ""
 
-    def __call__(self, task: Callable[[Shard], Result], shards: Sequence[Shard], /) -> Iterator[Result]:
+    def __call__(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
         started = map(self.submitter(task), shards)
         pending = deque(islice(started, self.window))
         with tqdm(total=len(shards), desc=self.label, unit="shard", leave=False, disable=None) as bar:
@@ -47,7 +47,7 @@ class Workers:
                 bar.update()
                 yield results.pop()
 
-    def here(self, task: Callable[[Shard], Result], shards: Sequence[Shard], /) -> Iterator[Result]:
+    def here(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
         """A Mapper for work on data that is in this process's memory and not worth sending away."""
         with ThreadPoolExecutor(self.local_cores) as pool:
             yield from pool.map(task, shards)
