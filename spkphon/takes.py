@@ -87,12 +87,14 @@ class Takes:
 
     @cached_property
     def bounds(self) -> Array:
+        """(takes + 1): where each take's rows begin, and where the last ends."""
         return offsets(self.lengths)
 
     def __call__(self) -> "Takes":
         return self
 
     def of(self, utterances: Array) -> "Takes":
+        """The takes of these utterances."""
         return self[ranges(*self.cuts.spans(np.unique(utterances)))]
 
     def apart(self) -> list[Array]:
@@ -100,9 +102,11 @@ class Takes:
         return np.split(self.values, self.bounds[1:-1])
 
     def by_row(self, labels: Array) -> Array:
+        """From (takes) to (rows)."""
         return np.repeat(labels, self.lengths)
 
     def as_vectors(self, vectors: Array) -> "Takes":
+        """The same takes, as vectors (takes, dim)."""
         return Takes(vectors, np.ones(len(self), np.int64), self.cuts)
 
     def whole(self) -> "Takes":

@@ -24,6 +24,7 @@ class LdaKind(ScatterKind):
         return self.model_copy(update={"lda_dim": size})
 
     def fit(self, vectors: Array, classes: Array) -> Cosine:
+        """From vectors (count, dim) and their classes (count), a projection (dim, lda_dim)."""
         scatter = Scatter.of(unit_length(vectors), classes)
         between, within = scatter.shrunk(scatter.between, scatter.within, self.shrinkage)
         _, directions = discriminants(between, within)

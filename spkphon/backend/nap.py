@@ -48,6 +48,7 @@ class NapKind(VectorKind):
         return self.model_copy(update={"nap": work.size("nap_dim", self.nap, dimension)})
 
     def fit(self, vectors: Array, classes: Array) -> SoftNap:
+        """From vectors (count, dim) and their classes (count), directions (dim, nap)."""
         numbers = np.unique(classes, return_inverse=True)[1]
         counts = np.bincount(numbers).astype(np.float32)
         residuals = unit_length(vectors)

@@ -28,6 +28,7 @@ def moments(scores: Array, top_share: float = 1.0) -> Array:
 
 
 def standardised(scores: Array, by: Array) -> Array:
+    """`by` (..., 2) holds a mean and a deviation, and broadcasts against the scores."""
     return np.asarray((scores - by[..., 0]) / by[..., 1])
 
 

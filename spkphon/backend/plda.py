@@ -53,12 +53,14 @@ class Plda:
         return projected, -0.5 * projected**2 @ (b**2 / ((b + 1) * (2 * b + 1)))
 
     def model_side(self, means: Array) -> Array:
+        """From (models, dim) to (models, columns + 2)."""
         b = self.between
         projected, own = self._terms(unit_length(means))
         constant = np.sum(np.log1p(b) - 0.5 * np.log1p(2 * b))
         return np.column_stack([projected * b / (2 * b + 1), own + constant, np.ones_like(own)])
 
     def test_side(self, embedded: Array) -> Array:
+        """From (tests, dim) to (tests, columns + 2)."""
         projected, own = self._terms(embedded)
         return np.column_stack([projected, np.ones_like(own), own])
 
@@ -99,6 +101,7 @@ class PldaKind(ScatterKind):
         return self.model_copy(update={"plda_rank": rank})
 
     def fit(self, vectors: Array, classes: Array) -> Plda:
+        """From vectors (count, dim) and their classes (count)."""
         scatter = Scatter.of(unit_length(vectors), classes)
         between, within, _ = fit_covariances(scatter, _ITERATIONS)
         b, projection = discriminants(*scatter.shrunk(between, within, self.shrinkage))

@@ -22,10 +22,12 @@ class Scorer(Protocol):
 
 
 def stacked(models: Sequence[Model], key: str) -> Array:
+    """(models, ...): one array of each model."""
     return np.stack([model[key] for model in models])
 
 
 def take_weights(cuts: Cuts, kind: str) -> Array:
+    """(takes): the weight of each in its utterance's score."""
     if kind == "confidence":
         # Never quite zero, so that a test whose every digit is doubtful still has a score.
         return np.maximum(cuts.confidence, 1e-4).astype(np.float32)

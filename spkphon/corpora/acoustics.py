@@ -34,6 +34,7 @@ def coloured_noise(count: int, rng: np.random.Generator) -> Array:
 
 
 def through_channel(samples: Array, room: Array, handset_db: float, handset: np.random.Generator) -> Array:
+    """Samples (count) in a room of this impulse response, and through a random handset."""
     size = scipy.fft.next_fast_len(len(samples) + len(room), real=True)
     spectrum = scipy.fft.rfft(samples, size) * scipy.fft.rfft(room, size)
     spectrum *= smooth_gain(len(spectrum), handset_db, handset)
@@ -41,4 +42,5 @@ def through_channel(samples: Array, room: Array, handset_db: float, handset: np.
 
 
 def with_noise(samples: Array, snr_db: float, rng: np.random.Generator) -> Array:
+    """Samples (count) with coloured noise added."""
     return samples + coloured_noise(len(samples), rng) * np.float32(samples.std() * 10 ** (-snr_db / 20))

@@ -32,6 +32,7 @@ class Trials:
 
     @cached_property
     def enrolments(self) -> list[Array]:
+        """The utterances of each model."""
         return np.split(self.enrolled, offsets(self.enrolled_counts)[1:])[:-1]
 
     @cached_property
@@ -73,6 +74,7 @@ class Index:
 
     @cached_property
     def speaker_numbers(self) -> Array:
+        """(utterances), counted from 0."""
         return np.unique(self.speakers, return_inverse=True)[1]
 
     @cached_property
@@ -104,6 +106,7 @@ class Index:
         return [gender for gender in "mf" if gender in self.genders]
 
     def rows(self, sets: list[str]) -> Array:
+        """The utterances of these sets."""
         return np.flatnonzero(np.isin(self.sets, sets))
 
     def recording(self, row: int) -> Recording:

@@ -21,6 +21,7 @@ class Roc:
     false_accept: Array
 
     def costs(self, prior: float) -> Array:
+        """The normalised DCF at each threshold, in the shape of the rates."""
         return np.asarray((prior * self.miss + (1 - prior) * self.false_accept) / min(prior, 1 - prior))
 
     def eer(self) -> Array:
@@ -41,10 +42,12 @@ class Roc:
             left, right = np.where(below & ~past, lowest, left), np.where(below & past, lowest, right)
 
     def summary(self) -> dict[str, Array]:
+        """eer (percent), min_dcf08 and min_dcf10 of each curve."""
         return {"eer": 100 * self.eer()} | {f"min_{n}": self.costs(p).min(axis=-1) for n, p in PRIORS.items()}
 
 
 def rates_at(thresholds: Array, scores: Array, target: Array) -> Roc:
+    """Rates (thresholds), from scores and labels (trials)."""
     targets, others = np.sort(scores[target]), np.sort(scores[~target])
     if not len(targets) or not len(others):
         found = f"{plural(len(targets), 'target')} and {plural(len(others), 'nontarget')}"
@@ -74,6 +77,7 @@ def actual_costs(llrs: Array, target: Array) -> dict[str, float]:
 
 
 def cllr(llrs: Array, target: Array) -> float:
+    """In bits, from log-likelihood ratios and labels (trials)."""
     return float((np.logaddexp(0, -llrs[target]).mean() + np.logaddexp(0, llrs[~target]).mean()) / np.log(4))
 
 

@@ -44,6 +44,7 @@ def _filtered(statics: Array, filters: Array) -> Array:
 
 
 def with_deltas(statics: Array, order: int) -> Array:
+    """From (frames, cepstra) to (frames, cepstra x (order + 1))."""
     return _filtered(statics, _delta_filters(order)).reshape(len(statics), -1)
 
 

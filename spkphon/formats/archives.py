@@ -150,6 +150,7 @@ class ArchivedTakes:
         return Takes(values, self.lengths, self.cuts)
 
     def of(self, utterances: Array) -> "ArchivedTakes":
+        """The takes of these utterances."""
         return self[ranges(*self.cuts.spans(np.unique(utterances)))]
 
     def cut(self, cuts: Cuts, shift: float) -> "ArchivedTakes":
