@@ -40,8 +40,10 @@ class Cuts:
 
     def frames(self, shift: float, available: Array | int) -> tuple[Array, Array]:
         """The first frame of each segment, and how many it has: at least one."""
-        first = np.minimum(np.rint(self.start / shift), available - 1).astype(np.int64)
-        last = np.clip(np.rint(self.end / shift), first + 1, available).astype(np.int64)
+        # Another front end's boundary may lie midway between two frames, where rounding error must not decide.
+        start, end = np.rint(np.round(np.array([self.start, self.end]) / shift, 4))
+        first = np.minimum(start, available - 1).astype(np.int64)
+        last = np.clip(end, first + 1, available).astype(np.int64)
         return first, last - first
 
     def spans(self, utterances: Array) -> tuple[Array, Array]:

@@ -27,6 +27,7 @@ from spkphon.speaker.jfa import Jfa, JfaExtractor
 from spkphon.speaker.senone_ivector import SenoneBackground, SenoneIvector, SenoneNetwork, spliced, train_network
 from spkphon.speaker.subspace import Subspace
 from spkphon.speaker.supervector import SupervectorExtractor
+from spkphon.takes import Cuts
 from spkphon.work import Shelf, TrainingSet, Work
 
 
@@ -107,6 +108,12 @@ def test_hmm_supervectors_are_eq_1_over_all_paths(states):
     adapted = (4 * prompt.means + np.einsum("tik,td->ikd", posteriors, frames)) / (4 + posteriors.sum(0))[:, :, None]
     expected = (adapted - prompt.means) * np.sqrt(prompt.weights[:, :, None] / states / prompt.variances)
     np.testing.assert_allclose(ours, expected.reshape(3, -1), atol=2e-3)
+
+
+def test_a_boundary_midway_between_frames_is_cut_alike_after_a_ctm():
+    ends = np.arange(2, 500) * 0.01
+    exact, written = (Cuts(ends, ends, 0 * ends, own, ends) for own in (ends, 0.01 + np.round(ends - 0.01, 3)))
+    np.testing.assert_array_equal(exact.frames(0.008, 1000), written.frames(0.008, 1000))
 
 
 def test_a_chain_with_too_few_frames_goes_as_far_as_it_can():
