@@ -58,7 +58,9 @@ def report(
     if list(by_system) != list(config.systems):  # run by hand: all that is known of each system is the config
         primary = config.systems[config.primary]
         systems = {name: config.systems.get(name) or primary.model_copy(update={"title": None}) for name in by_system}
-        config = config.model_copy(update={"systems": systems, "primary": scores[0].name, "sweep": SweepSettings()})
+        config = config.model_copy(
+            update={"systems": systems, "primary": scores[0].name, "only": [], "sweep": SweepSettings()}
+        )
 
     ctms = [path for name in index.set_names if ali and (path := ali.get(f"{name}.ctm"))]
     suspects = ali and ali.get("suspects.txt")

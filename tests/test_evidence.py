@@ -2,11 +2,12 @@
 
 import csv
 import json
+import runpy
 from collections import defaultdict
 
 import numpy as np
 import pytest
-from helpers import TINY, corpus_of, made, results, run, scores, sets, spkphon
+from helpers import REPO, TINY, corpus_of, made, results, run, scores, sets, spkphon
 
 from spkphon.backend.calibration import FLOOR
 from spkphon.config.load import load_config
@@ -137,3 +138,37 @@ def test_further_sets_and_lists_are_scored_and_train_nothing(again, finished, tm
     assert scores(folder, name="dev-some") == pytest.approx(every_other, abs=1e-3)
     found = {name: int(row["targets"]) for (_, name, gender), row in results(folder).items() if gender == "all"}
     assert found["pooled"] == found["dev"] + found["eval"] and found["test2"] and found["dev-some"]
+
+
+def test_only_keeps_the_primary_and_the_parts_of_fusions():
+    config = load_config("conf/best.yaml", ["only=maghsoodi"])
+    assert set(config.systems) == {"best", "maghsoodi", *config.parts("best")}
+    with pytest.raises(SpkphonError, match="only names 'nope'"):
+        load_config("conf/best.yaml", ["only=nope"])
+
+
+@pytest.fixture(scope="module")
+def make_tables():
+    return runpy.run_path(str(REPO / "utils/make_tables.py"))
+
+
+@pytest.mark.parametrize(
+    ("gaps", "verdict"),
+    [([3] * 5, "holds"), ([1] * 5, "reversed"), ([2] * 5, "not shown"), ([3, 3, 3, 3, 1], "depends on the corpus")],
+)
+def test_a_claim_gets_one_verdict_over_all_corpora(make_tables, gaps, verdict):
+    rng, found = np.random.default_rng(2), {}
+    for corpus, gap in zip(make_tables["CORPORA"], gaps):
+        facts = facts_of(20, 8, rng)
+        noise = rng.standard_normal(len(facts.target))
+        scored = {"a": {"eval": noise + gap * facts.target}, "b": {"eval": noise + 2 * facts.target}}
+        found[corpus] = Results({"eval": facts}, scored, 100)
+    assert make_tables["claim_row"](make_tables["Claim"]("A beats B", "a", "b"), found)[-1] == verdict
+
+
+def test_every_table_of_the_manual_has_its_place_and_options_that_load(make_tables):
+    for name, (page, _) in make_tables["TABLES"].items():
+        before, after = make_tables["with_table"](REPO / page, name, "NEW").split("NEW<!-- end -->")
+        assert (REPO / page).read_text().startswith(before) and (REPO / page).read_text().endswith(after)
+    for name in "YAO", "YAO_WITH_DEV", "NOVOSELOV", "BEST":
+        load_config(make_tables[name][1], make_tables[name][3::2])

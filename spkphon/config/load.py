@@ -170,5 +170,5 @@ def load_config(
         tree = merged(tree, {"corpus": {"path": Located.at(corpus, "--corpus", Path())}})
     tree = _resolve_systems(tree, path)
     _load_plugins(tree.get("plugins"))
-    config = _checked(tree, path)
+    config = _checked(tree, path).narrowed()
     return with_sweep_points(config, tree, _checked) if config.swept else config

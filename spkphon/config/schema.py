@@ -79,6 +79,8 @@ class Config(Settings):
     primary: Name = "paper"
     """The system that gives `data/SET/feats.scp`, `ali/`, `model/` and `sizes.json`."""
     systems: dict[Name, System] = Field(min_length=1, max_length=MAX_SYSTEMS)
+    only: list[Name] = []
+    """Run just these systems, the primary and any that are swept, with the parts that they fuse."""
     sweep: SweepSettings = Field(default_factory=SweepSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)
@@ -87,9 +89,9 @@ class Config(Settings):
     def _names_exist(self) -> Self:
         if self.primary not in self.systems:
             raise ValueError(f"primary names '{self.primary}', but the systems are {', '.join(self.systems)}")
-        for name in self.sweep.systems:
-            if name not in self.systems:
-                raise ValueError(f"sweep.systems names '{name}', but the systems are {', '.join(self.systems)}")
+        for key, names in ("only", self.only), ("sweep.systems", self.sweep.systems):
+            if unknown := [name for name in names if name not in self.systems]:
+                raise ValueError(f"{key} names '{unknown[0]}', but the systems are {', '.join(self.systems)}")
         if len({name.casefold() for name in self.systems}) < len(self.systems):
             raise ValueError("systems are folders, so their names must differ by more than letter case")
         for name, system in self.systems.items():
@@ -111,6 +113,12 @@ class Config(Settings):
     @property
     def swept(self) -> list[str]:
         return list(dict.fromkeys(self.sweep.systems or [self.primary])) if self.sweep.key else []
+
+    def narrowed(self) -> Self:
+        """Without the systems that `only` leaves out."""
+        named = {*(self.only or self.systems), self.primary, *self.swept}
+        kept = named.union(*map(self.parts, named))
+        return self.model_copy(update={"systems": {name: own for name, own in self.systems.items() if name in kept}})
 
     def sweep_points(self, name: str) -> dict[str, str]:
         """For each of the sweep's values, the system that is `name` with that value."""

@@ -1,5 +1,6 @@
 """The papers' claims, each tested on this corpus as a paired difference of two systems."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from spkphon.corpora.summary import GENDER_WORDS
@@ -66,6 +67,14 @@ _BY_DIGIT = ("hmm-map-zt", "state-map-zt", "state-jfa-zt")
 def verdict(low: float, high: float) -> str:
     """From the interval of the first system's EER minus the second's."""
     return "holds" if high < 0 else "reversed" if low > 0 else "within noise"
+
+
+def overall_verdict(low: float, high: float, of_corpora: Iterable[str]) -> str:
+    """From the interval of the mean difference over several corpora, and the verdict on each."""
+    of_mean = verdict(low, high)
+    if {"holds", "reversed"} <= {of_mean, *of_corpora}:
+        return "depends on the corpus"
+    return "not shown" if of_mean == "within noise" else of_mean
 
 
 def _tested(paper: str, results: Results, paired: Results) -> Table:
