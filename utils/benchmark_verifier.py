@@ -15,6 +15,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from benchmark_pauses import pause_rows
+from benchmark_prompts import prompt_rows
 
 from spkphon.arrays import seeded
 from spkphon.corpora.acoustics import room_response, through_channel, with_noise
@@ -225,6 +227,18 @@ def adaptation(bench: Bench) -> Iterator[Row]:
         yield f"`adapt` of {title}", f"{door.errors([s for s in rest if s.line > 3])}; {seconds:.0f} CPU seconds"
 
 
+def pauses(bench: Bench) -> Iterator[Row]:
+    for system, name, config in ("paper", "hyke-paper", "custom.yaml"), ("best", "hyke", "best.yaml"):
+        for title, result in pause_rows(bench.run(name, config, bench.data / "hyke")):
+            yield f"`{system}`: {title}", result
+
+
+def prompts(bench: Bench) -> Iterator[Row]:
+    for corpus in "hyke", "hyke-mismatched":
+        for title, result in prompt_rows(bench.run(corpus, "best.yaml", bench.data / corpus)):
+            yield f"`{corpus}`: {title}", result
+
+
 def one_voice(bench: Bench) -> Iterator[Row]:
     speech = read(bench.data / "hyke")
     table = bench.table("one-voice", of_speakers(speech)[min(drawn(speech, 1, bench.seed))])
@@ -237,7 +251,8 @@ def one_voice(bench: Bench) -> Iterator[Row]:
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    row.__name__: row for row in (teams, cohort_members, arabic, narrow_band, foreign, adaptation, one_voice)
+    row.__name__: row
+    for row in (teams, cohort_members, arabic, narrow_band, foreign, adaptation, pauses, prompts, one_voice)
 }
 
 

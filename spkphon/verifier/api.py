@@ -87,6 +87,12 @@ class Scored:
     warnings: list[str]
 
 
+def _acceptance(recitation: Recitation) -> str:
+    if recitation.hearing.heard != recitation.words:
+        return "the voice matches, and the prompt fits the recording almost as well as what was heard"
+    return "the voice and the prompt match"
+
+
 class Verifier:
     def __init__(self, model: str | Path, plugins: Iterable[str | Path] = ()) -> None:
         """Load the model/ folder of a run, after running the files that define any parts of the user's own."""
@@ -264,7 +270,7 @@ class Verifier:
             objection = self._objection(recitation, llr, base, surcharge)
         return Decision(
             accepted=not objection,
-            reason=objection or "the voice and the prompt match",
+            reason=objection or _acceptance(recitation),
             llr=llr,
             threshold=base + surcharge,
             prompt_matched=bundle.prompt_check.passes(recitation.hearing),
@@ -299,7 +305,7 @@ class Verifier:
             objection = self._objection(recitation, llrs[best], base, surcharges[best])
         return Identification(
             speaker=None if objection else names[best],
-            reason=objection or "the voice and the prompt match",
+            reason=objection or _acceptance(recitation),
             llr=float(llrs[best]),
             threshold=base + float(surcharges[best]),
             prompt_matched=bundle.prompt_check.passes(recitation.hearing),
