@@ -152,3 +152,12 @@ def test_every_released_format_still_gives_its_score(folder):
         Voiceprint.load(folder / "voiceprint"), folder / "test.flac", expected["prompt"]
     )
     assert decision.llr == pytest.approx(expected["llr"], abs=0.01) and decision.prompt_matched
+
+
+def test_a_stored_format_2_voiceprint_can_be_added_to():
+    folder = REPO / "tests/stored/format2"
+    verifier, voiceprint = Verifier(folder / "model"), Voiceprint.load(folder / "voiceprint")
+    test = folder / "test.flac", json.loads((folder / "expected.json").read_text())["prompt"]
+    grown = verifier.enroll([test], add_to=voiceprint)
+    assert sum(grown.takes.values()) == sum(voiceprint.takes.values()) + 5
+    assert verifier.verify(grown, *test).llr > verifier.verify(voiceprint, *test).llr
