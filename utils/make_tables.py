@@ -60,13 +60,14 @@ def only(claims: Iterable[Claim]) -> str:
     return f"only=[{','.join(systems_of(claims))}]"
 
 
-SEEDS, FOLDS, SMALLER = "training.repeats=2", "corpus.folds=3", "extractor.rank=200"
+SEEDS, FOLDS = "training.repeats=2", "corpus.folds=3"
+HALF_SIZE = "ubm.components=128", "extractor.rank=200"
 IN_FOLDS = [claim for claim in CLAIMS["yao2019"] if not claim.adds_dev]
 WITH_DEV = [claim for claim in CLAIMS["yao2019"] if claim.adds_dev]
-YAO = options("yao2019", only(IN_FOLDS), SMALLER, FOLDS, SEEDS)
-YAO_WITH_DEV = options("yao2019", only(WITH_DEV), SMALLER, SEEDS)
-NOVOSELOV = options("novoselov2014", only(CLAIMS["novoselov2014"]), FOLDS, SEEDS)
-BEST = options("best", SEEDS)
+YAO = options("yao2019", only(IN_FOLDS), *HALF_SIZE, FOLDS, SEEDS)
+YAO_WITH_DEV = options("yao2019", only(WITH_DEV), *HALF_SIZE, SEEDS)
+NOVOSELOV = options("novoselov2014", only(CLAIMS["novoselov2014"]), "extractor.method=fast", FOLDS, SEEDS)
+BEST = options("best", "only=[paper]", SEEDS)
 WORDS = (*options("custom"), "--stop-stage", "3")
 TRIPHONES = (*options("custom", "aligner.lexicon=english"), "--stop-stage", "3")
 
@@ -205,14 +206,6 @@ def alignment(bench: Bench) -> str:
     return markdown(["Measure", "Whole words", "Triphones"], rows)
 
 
-def prompt_check(bench: Bench) -> str:
-    found = {corpus: bench.facts(BEST, corpus, "prompt_check")["prompt_rates"]["eval"] for corpus in CORPORA}
-    measures = [name for name in found["hyke"] if "%" in name]
-    return markdown(
-        ["On eval", *code(CORPORA)], ([name, *(f"{own[name]:.1f}" for own in found.values())] for name in measures)
-    )
-
-
 def best(bench: Bench) -> str:
     found = [bench.results(BEST, corpus) for corpus in CORPORA]
     pairs = [[own.figures(system, Selection("eval")) for system in ("best", "paper")] for own in found]
@@ -241,7 +234,6 @@ TABLES: dict[str, tuple[str, Callable[[Bench], str]]] = {
     "yao": ("docs/results.md", yao),
     "novoselov": ("docs/results.md", novoselov),
     "alignment": ("docs/results.md", alignment),
-    "prompt-check": ("docs/results.md", prompt_check),
     "best": ("docs/best.md", best),
     "calibration": ("docs/best.md", calibration),
 }

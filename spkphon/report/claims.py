@@ -90,11 +90,15 @@ def _tested(paper: str, results: Results, paired: Results) -> Table:
 
 
 def _conditions(paired: Results) -> list[Selection]:
-    """Of eval, or the list derived from it: each channel's text-prompted trials, or all where there are none."""
-    lists = [name for name in ("eval", "eval-derived") if name in paired.facts]
+    """Of eval, or the list derived from it: each channel's text-prompted trials, or all where most say every word."""
+    conditions = {
+        name: "prompted" if 2 * facts.says_every_word.sum() < len(facts.target) else ""
+        for name in ("eval", "eval-derived")
+        if (facts := paired.facts.get(name))
+    }
     found = []
     for channel in CHANNELS:
-        choices = (Selection(name, "", channel, condition) for condition in ("prompted", "") for name in lists)
+        choices = (Selection(name, "", channel, condition) for name, condition in conditions.items())
         if first := next((own for own in choices if paired.selected(_BASELINE, own)), None):
             found += [replace(first, gender=gender) for gender in paired.genders]
     return found
