@@ -8,4 +8,4 @@ backend: {shrinkage: auto}
 normalisation: {skip_own_speaker: true}
 
 systems:
-  paper: {title: "Spk-phon./phon. + PLDA, cm"}
+  paper: {}

@@ -8,5 +8,5 @@ extractor: {rank: 150}
 backend: {lda_dim: 100, plda_rank: 150}
 
 systems:
-  phon-cm: {title: Spk-phon./phon. + cm, backend: {kind: cosine}}
-  phon-lda-cm: {title: "Spk-phon./phon. + LDA, cm", backend: {kind: lda}}
+  phon-cm: {backend: {kind: cosine}}
+  phon-lda-cm: {backend: {kind: lda}}

@@ -61,7 +61,7 @@ def _compare(options: argparse.Namespace) -> None:
     from spkphon.report.compare import compare
 
     print(compare(options.experiments, options.all_systems, options.out, options.force))
-    print(f"\nDET plot and pages: {options.out}")
+    print(f"\nPages, plots and results.csv: {options.out}")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -87,7 +87,7 @@ def _parser() -> argparse.ArgumentParser:
     compare = command("compare", _compare, "set experiments side by side, with paired tests against the first")
     compare.add_argument("experiments", nargs="+", metavar="EXP[:SYSTEM]")
     compare.add_argument("--all-systems", action="store_true", help="not only each experiment's primary system")
-    compare.add_argument("--out", type=Path, default=Path("exp/comparison"), help="folder for the plot and pages")
+    compare.add_argument("--out", type=Path, default=Path("exp/comparison"), help="folder for the pages, plots and CSV")
     compare.add_argument("--force", action="store_true", help="replace files there that spkphon did not write")
     add_verifier_commands(commands)
     return parser

@@ -1,14 +1,12 @@
 #!/usr/bin/env python3
 """Write error rates, the papers' tables and DET plots (Yao et al., Section 4.3).
 
-OUT gets results.md, results.csv, index.html and tables.tex. Each folder of SCORES is a system of that name.
+OUT gets index.html, results.md, results.csv, tables.tex and plots. Each folder of SCORES is a system of that name.
 """
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
-
-import numpy as np
 
 from spkphon.config.schema import Config
 from spkphon.config.sections import SweepSettings
@@ -73,7 +71,7 @@ def report(
         index=index,
         name=described.name,
         warnings=described.warnings,
-        folded=np.unique(index.sets[utterances.folds > 0]).tolist(),
+        folds=utterances.folds,
         scores=by_system,
         repeats=repeats,
         cuts=Cuts.joined(read_ctm(path, index.ids, index.vocabulary) for path in ctms),

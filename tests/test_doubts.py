@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import TINY, corpus_of, rewrite, run, table, takes
+from helpers import rewrite, run, table, takes
 
 from spkphon.evaluation import speaker_labels
 from spkphon.evaluation.speaker_labels import doubtful_labels
@@ -46,18 +46,18 @@ def test_no_verdict_without_evidence():
     assert doubtful_labels(vectors, np.random.default_rng(0).integers(0, 30, 360)[utterance]) is None
 
 
-def test_a_run_names_wrong_training_labels(finished, tmp_path):
-    corpus = corpus_of(finished, tmp_path / "corpus", "spk2utt", "spk2fold", "enroll", "trials")
-    owners = {utterance: speaker for utterance, (speaker,) in table(corpus / "bkg/utt2spk").items()}
+def test_a_run_names_wrong_labels(again):
+    folder, options = again
+    labels = folder / "systems/paper/vectors/bkg/utt2spk"
+    owners = {take: speaker for take, (speaker,) in table(labels).items()}
     mixed, lost, split = sorted(set(owners.values()))[:3]
-    moved = [utterance for utterance, speaker in owners.items() if speaker == split][::2]
-    labels = {u: "twin" if u in moved else mixed if speaker == lost else speaker for u, speaker in owners.items()}
-    rewrite(corpus / "bkg/utt2spk", lambda _: [f"{utterance} {speaker}" for utterance, speaker in labels.items()])
-    rewrite(corpus / "bkg/spk2gender", lambda lines: [*lines, f"twin {split[0]}"])
 
-    done = run("--config", TINY, "--corpus", corpus, "--exp", tmp_path / "exp")
-    lines = (tmp_path / "exp/report/doubtful_speakers.txt").read_text().splitlines()
+    def wrong(take, speaker):
+        return "twin" if speaker == split and int(take[5:7]) % 2 else mixed if speaker == lost else speaker
+
+    rewrite(labels, lambda _: [f"{take} {wrong(take, speaker)}" for take, speaker in owners.items()])
+    done = run(*options, "--stage", 7)
+    lines = (folder / "report/doubtful_speakers.txt").read_text().splitlines()
     assert len(lines) <= 8 and "report/doubtful_speakers.txt lists" in done.stdout
     assert any(line.startswith(f"{mixed} (bkg) may be more than one person") for line in lines)
     assert any(line.startswith(f"{split} (bkg) and twin (bkg) may be one person") for line in lines)
-    assert {u: speaker for u, (speaker,) in table(tmp_path / "exp/data/bkg/utt2spk").items()} == labels

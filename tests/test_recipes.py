@@ -51,7 +51,9 @@ def test_rsr2015(demo, tmp_path):
     )
     options, page = whole_run("conf/rsr2015.yaml", demo, tmp_path, *smaller)
     assert all(f"### Table {number}:" in page for number in range(1, 10))
-    assert "| quoted | 2.48/3.71 | 0.131/0.198 | 0.472/0.586 |" in page and "This corpus is not RSR2015" in page
+    assert "| quoted | 2.48/3.71 | 0.131/0.198 | 0.472/0.586 | synthetic speech, other settings |" in page
+    assert "| eval | seg-dnn | Seg.DNN, after Yan" in page and "| quoted | 2.47/3.44 |" in page
+    assert "This corpus is not RSR2015" in page
     assert "ubm.components=16" in page and "cohort's gender" in page
     assert (tmp_path / "report/figure3.png").exists() and (tmp_path / "report/figure4.png").exists()
     assert [path.name for path in (tmp_path / "scores/t8-phon-plda").iterdir()] == ["eval.scores"]

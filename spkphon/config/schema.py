@@ -32,7 +32,7 @@ BackEndSettings = Annotated[SerializeAsAny[BackEndKind], chosen_kind(BackEndKind
 
 class System(Settings):
     title: str | None = None
-    """Its name in tables."""
+    """A few words of your own, shown beside its name and the method that follows from its settings."""
     aligner: AlignerSettings = Field(default_factory=AlignerSettings)
     features: FeatureSettings = Field(default_factory=dict)  # type: ignore[assignment]
     training: TrainingSettings = Field(default_factory=TrainingSettings)

@@ -113,6 +113,7 @@ def _best_division(between: _Likeness) -> tuple[Array, _Likeness, float]:
 
     across, within = (_Likeness(*sums) for sums in zip(at_each_cut(between.total), at_each_cut(between.count)))
     usable = (across.count > 0) & (within.count > 0)
+    usable[:1] = usable[-1:] = False  # one recording alone is more often spoilt by noise than another's
     if not usable.any():
         return order[:0], _Likeness(np.zeros(()), np.zeros(())), 0.0
     standing_out = (within.mean - across.mean) * np.sqrt(across.count * within.count)

@@ -3,10 +3,20 @@
 from collections.abc import Sequence
 
 from spkphon.evaluation.bootstrap import Difference
-from spkphon.evaluation.results import Figures
+from spkphon.evaluation.results import METRICS, Figures
 
 ABSENT = "-"
-INTERVALS = "EER is that of the ROC convex hull. Intervals are 95%, by bootstrap over speakers."
+CSV_RATES = [f"{metric}{end}" for metric in METRICS for end in ("", "_low", "_high")]
+
+
+def intervals(seeds: int = 1) -> str:
+    """For captions."""
+    over = f"speakers and {seeds} seeds, whose mean is shown" if seeds > 1 else "speakers"
+    return f"EER is that of the ROC convex hull. Intervals are 95%, by bootstrap over {over}."
+
+
+def csv_rates(figures: Figures) -> list[float]:
+    return [rate for metric in METRICS for rate in (figures.values[metric], *figures.interval(metric))]
 
 
 def number(metric: str, value: float, sign: str = "") -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from spkphon.corpora.summary import GENDER_WORDS
 from spkphon.evaluation.results import CHANNELS, POOLED, Figures, Results, Selection
 from spkphon.evaluation.two_prompts import with_two_prompts
-from spkphon.report import cells
+from spkphon.report import cells, departures
 from spkphon.report.context import Context
+from spkphon.report.departures import Departures
 from spkphon.report.table import Section, Table
 
 
@@ -77,15 +78,23 @@ def overall_verdict(low: float, high: float, of_corpora: Iterable[str]) -> str:
     return "not shown" if of_mean == "within noise" else of_mean
 
 
-def _tested(paper: str, results: Results, paired: Results) -> Table:
-    rows = []
+def _is_the_papers(context: Context, paper: str, system: str) -> bool:
+    """A system that has kept only its name can say nothing about a claim."""
+    return system in context.config.systems and not Departures.of(context, paper, system).is_other_system
+
+
+def _tested(context: Context, paper: str, paired: Results) -> Table:
+    rows, tested = [], []
     for claim in CLAIMS[paper]:
-        if found := claim.figures(paired if claim.two_prompts else results):
+        found = claim.figures(paired if claim.two_prompts else context.results)
+        if found and all(_is_the_papers(context, paper, system) for system in (claim.better, claim.worse)):
+            tested += [claim.better, claim.worse]
             name, better, worse = found
             test, systems = better.minus(worse), f"{claim.better} minus {claim.worse}"
             rows.append([claim.text, systems, name, *cells.difference(better, worse), verdict(test.low, test.high)])
     header = ["Claim", "Systems", "Set", "EER difference", "p", "Here"]
-    note = "Paired bootstrap, all speakers together; negative bears the claim out."
+    note = "Paired bootstrap, all speakers together; negative bears the claim out. "
+    note += departures.note(context, paper, tested)
     return Table(f"The claims of {_AUTHORS[paper]} on this corpus", header, rows, note)
 
 
@@ -104,11 +113,12 @@ def _conditions(paired: Results) -> list[Selection]:
     return found
 
 
-def _two_prompts(results: Results, paired: Results) -> Table:
-    rows = []
+def _two_prompts(context: Context, paired: Results) -> Table:
+    results, rows = context.results, []
+    systems = [system for system in (_BASELINE, *_BY_DIGIT) if _is_the_papers(context, "novoselov2014", system)]
     for selection in _conditions(paired):
         baseline = paired.figures(_BASELINE, selection)
-        for system in _BASELINE, *_BY_DIGIT:
+        for system in systems if _BASELINE in systems else []:
             one, two = results.figures(system, selection), paired.figures(system, selection)
             if not (baseline and one and two):
                 continue
@@ -122,7 +132,7 @@ def _two_prompts(results: Results, paired: Results) -> Table:
     note = (
         "A trial here is the mean score of two tests of one speaker against one model (Section 4.4); the last of an odd"
         " number is left out. The paper's baseline joins the two recordings instead. Its gain for State-GMM-JFA is"
-        " 44% (quoted: men, matched channel, private data)."
+        " 44% (quoted: men, matched channel, private data). " + departures.note(context, "novoselov2014", systems)
     )
     return Table("Two prompts a trial", [*header, "Gain over GMM-MAP", "EER difference", "p"], rows, note)
 
@@ -130,8 +140,8 @@ def _two_prompts(results: Results, paired: Results) -> Table:
 def section(context: Context) -> Section:
     papers, results = context.config.report.tables, context.results
     if "novoselov2014" not in papers:
-        return Section("Claims", [], [_tested(paper, results, results) for paper in papers])
+        return Section("Claims", [], [_tested(context, paper, results) for paper in papers])
     paired = with_two_prompts(results)
     return Section(
-        "Claims", [], [*(_tested(paper, results, paired) for paper in papers), _two_prompts(results, paired)]
+        "Claims", [], [*(_tested(context, paper, paired) for paper in papers), _two_prompts(context, paired)]
     )

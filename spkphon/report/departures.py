@@ -1,46 +1,103 @@
-"""What each system was: its departures from the paper's final system, and the sizes really trained."""
+"""How a run's systems and protocol depart from a paper's. No quoted figure is shown without these."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-from spkphon.config.schema import System
-from spkphon.config.sections import AlignerSettings
+import numpy as np
+import yaml
+
+from spkphon.corpora.summary import PUBLISHED_TRIALS, trial_counts
+from spkphon.formats.text import read_text
 from spkphon.report.context import Context
-from spkphon.report.table import Section, Table
+from spkphon.settings import Settings
+
+_NO_DEPARTURE = {"title", "training.seed", "training.repeats", "aligner.max_wer"}
+_METHOD = {"extractor.kind", "extractor.unit", "extractor.train_on", "ubm.per_digit", "backend.kind"}
+_METHOD |= {"normalisation.kind", "fusion.weights", "fusion.systems"}
+"""With one of these changed it is another system, and not the paper's with other settings."""
+_RSR2015_RECORDINGS = 35_099
+"""The paper drops the one that is silent."""
 
 
-def _changes(settings: dict[str, Any], baseline: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, value in settings.items():
-        if isinstance(value, dict):
-            yield from _changes(value, baseline.get(key, {}), f"{prefix}{key}.")
-        elif value != baseline.get(key) and key != "title":
-            yield f"{prefix}{key}={json.dumps(value, ensure_ascii=False).replace(chr(34), '')}"
+@cache
+def published(paper: str) -> dict[str, Any]:
+    """What is quoted from a paper, and the settings of its systems where they are not the defaults."""
+    return dict(yaml.safe_load(read_text(Path(__file__).with_name(f"{paper}.yaml"))))
 
 
-def _sizes(facts: list[dict[str, Any]]) -> dict[str, int]:
-    """Of the final models, where there are several, in the order of training."""
-    return {key: size for own in reversed(facts) for key, size in own.get("sizes", {}).items()}
+def changes(settings: Settings, stated: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The settings that are not as `stated`, by dotted key, or else not the default."""
+    for name, value in vars(settings).items():
+        key = prefix + name
+        if isinstance(value, Settings):
+            yield from changes(value, stated, f"{key}.")
+        elif key not in _NO_DEPARTURE and value != stated.get(key, type(settings).model_fields[name].default):
+            yield key, value
 
 
-def section(context: Context) -> Section:
-    paper, rows = System(aligner=AlignerSettings(lexicon="english")).model_dump(mode="json"), []
-    for name, system in context.config.systems.items():
-        facts = context.facts.get(name, [])
-        if system.fusion.systems and facts:
-            weights = ", ".join(f"{w:.2f} x {part}" for w, part in zip(facts[0]["weights"], system.fusion.systems))
-            rows.append([name, f"fusion: {weights}", ""])
-            continue
-        sizes = dict.fromkeys(f"{key} {size}" for key, size in _sizes(facts).items())
-        rows.append([name, ", ".join(_changes(system.model_dump(mode="json"), paper)) or "none", ", ".join(sizes)])
-    noted: dict[str, dict[str, None]] = defaultdict(dict)
-    for name, facts in context.facts.items():
-        name = name or context.config.primary
-        for note in (note for own in facts for note in own.get("notes", [])):
-            noted[note][name] = None
-    lines = [f"{', '.join(names)}: {note}" for note, names in noted.items()]
-    if context.index.gender_names and any(s.normalisation.by_gender for s in context.config.systems.values()):
-        lines.append("Yao et al. do not give the cohort's gender; the trial's is used (normalisation.by_gender).")
-    header = ["System", "Departures from the final system of Yao et al.", "Sizes trained"]
-    return Section("Settings", lines, [Table("Systems", header, rows)])
+def assignment(key: str, value: Any) -> str:
+    """As --set takes it."""
+    return f"{key}={json.dumps(value, ensure_ascii=False, default=str)}".replace('"', "")
+
+
+def of_protocol(context: Context, paper: str) -> list[str]:
+    index = context.index
+    found = ["synthetic speech"] * index.synthetic
+    is_rsr2015 = index.published_counts or any("layout of RSR2015" in note for note in index.notes)
+    if paper != "yao2019" or not is_rsr2015:
+        return (found or ["other corpus"]) + ["folds"] * bool(context.folded)
+
+    is_whole = len(index.ids) >= _RSR2015_RECORDINGS
+    found += ["partial copy"] * (not is_whole and not index.synthetic)
+    found += ["trials made from file names"] * context.config.corpus.rsr2015.trials_from_names
+    found += ["folds"] * bool(context.folded)
+    same_counts = (
+        name in index.trials and np.array_equal(trial_counts(index, name, gender), counts)
+        for (name, gender), counts in PUBLISHED_TRIALS.items()
+    )
+    return found or ([] if all(same_counts) else ["other trials"])
+
+
+@dataclass
+class Departures:
+    """Of one system."""
+
+    protocol: list[str]
+    settings: list[str]
+    """Sizes that were capped among them."""
+    is_other_system: bool
+
+    @staticmethod
+    def of(context: Context, paper: str, system: str) -> "Departures":
+        stated, protocol = published(paper)["systems"].get(system), of_protocol(context, paper)
+        if stated is None:
+            return Departures([*protocol, "built from a summary"], [], False)
+        changed = dict(changes(context.config.systems[system], stated))
+        settings = [assignment(key, value) for key, value in changed.items()]
+        settings += dict.fromkeys(f"{size} capped" for size, _, _ in context.caps(system))
+        return Departures(protocol, settings, bool(_METHOD & changed.keys()))
+
+    @property
+    def brief(self) -> str:
+        """For the row itself."""
+        system = ["not the paper's system"] if self.is_other_system else ["other settings"] * bool(self.settings)
+        return ", ".join([*self.protocol, *system]) or "none"
+
+
+def note(context: Context, paper: str, systems: Sequence[str] = ()) -> str:
+    """All the departures of a table with these systems, for its caption."""
+    run = [system for system in dict.fromkeys(systems) if system in context.config.systems]
+    settings = {
+        name: Departures.of(context, paper, name).settings for name in run if name in published(paper)["systems"]
+    }
+    shared = [item for item in next(iter(settings.values()), []) if all(item in own for own in settings.values())]
+    sharing: dict[str, list[str]] = {}
+    for system, own in settings.items():
+        sharing.setdefault(", ".join(item for item in own if item not in shared), []).append(system)
+    parts = [", ".join(of_protocol(context, paper)), ", ".join(shared)]
+    parts += [f"{items} in {', '.join(names)}" for items, names in sharing.items() if items]
+    return f"Departures from the paper: {'; '.join(filter(None, parts)) or 'none'}."

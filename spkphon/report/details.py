@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spkphon.arrays import groups
+from spkphon.arrays import groups, offsets
 from spkphon.backend.calibration import FLOOR
 from spkphon.errors import plural
 from spkphon.evaluation.metrics import detection
@@ -20,20 +20,27 @@ _SHOWN = 5
 _SPECTROGRAMS = 3
 
 
-def _by_digit(context: Context) -> Table:
+def _by_digit(context: Context, name: str) -> Table:
     vocabulary, rows = context.index.vocabulary, []
     for system in context.config.parts(context.config.primary):
-        found = [own[context.main_set] for own in context.recorded(system, "eer_by_word") if context.main_set in own]
+        found = [
+            own[part] for own in context.recorded(system, "eer_by_word") for part in context.lists(name) if part in own
+        ]
         rates = [[own[word] for own in found if word in own] for word in vocabulary]
         if any(rates) and context.config.systems[system].backend.scores_digits:
             rows.append([system, *(f"{np.mean(own):.1f}" if own else cells.ABSENT for own in rates)])
-    return Table("EER (%) by digit", ["System", *vocabulary], rows, "Each test digit is scored alone.")
+    return Table(
+        "EER (%) by digit",
+        ["System", *vocabulary],
+        rows,
+        "Each test digit is scored alone." + " These are means over the folds." * bool(context.folded),
+    )
 
 
-def _by_length(context: Context) -> Table:
+def _by_length(context: Context, name: str) -> Table:
     rows = []
-    for words in np.unique(context.results.facts[context.main_set].words).tolist():
-        if figures := context.results.figures(context.config.primary, Selection(context.main_set, words=words)):
+    for words in np.unique(context.results.facts[name].words).tolist():
+        if figures := context.results.figures(context.config.primary, Selection(name, words=words)):
             rows.append(
                 [str(words), f"{figures.targets:,}", f"{figures.nontargets:,}", cells.with_interval("eer", figures)]
             )
@@ -41,11 +48,19 @@ def _by_length(context: Context) -> Table:
 
 
 def errors(context: Context) -> Section:
-    index, name, primary = context.index, context.main_set, context.config.primary
-    title = f"Where {primary} errs on {name}"
+    index, primary = context.index, context.config.primary
+    name = context.tuning_set if context.folded else context.main_set
+    title = f"Where {primary} errs on {'the folds' if context.folded else name}"
     if not (found := context.results.selected(primary, Selection(name))):
         return Section(title)
-    (scores, target), trials = found, index.trials[name]
+    (scores, target), lists = found, [index.trials[own] for own in context.lists(name)]
+    model_rows = np.concatenate([trials.model_row[trials.model] for trials in lists])
+    tests, starts = np.concatenate([trials.test for trials in lists]), offsets(np.array([len(t.test) for t in lists]))
+
+    def model(trial: int) -> str:
+        place = int(np.searchsorted(starts, trial, "right")) - 1
+        return str(lists[place].models[lists[place].model[trial - starts[place]]])
+
     speakers = [
         (detection(scores[rows], target[rows])["eer"], rows)
         for _, rows in groups(context.results.facts[name].model_speaker)
@@ -53,7 +68,7 @@ def errors(context: Context) -> Section:
     ]
     hardest = [
         [
-            str(index.speakers[trials.model_row[trials.model[rows[0]]]]),
+            str(index.speakers[model_rows[rows[0]]]),
             f"{eer:.2f}",
             str(target[rows].sum()),
             f"{scores[rows][target[rows]].mean():.2f}",
@@ -63,17 +78,17 @@ def errors(context: Context) -> Section:
     order = np.argsort(scores, kind="stable")
     worst = [
         [
-            trials.models[trials.model[t]],
-            str(index.ids[trials.test[t]]),
-            index.spelt(index.transcripts[trials.test[t]]),
+            model(t),
+            str(index.ids[tests[t]]),
+            index.spelt(index.transcripts[tests[t]]),
             "target" if target[t] else "nontarget",
             f"{scores[t]:.2f}",
         ]
         for t in (*order[target[order]][:_SHOWN], *order[~target[order]][::-1][:_SHOWN])
     ]
     tables = [
-        _by_digit(context),
-        _by_length(context),
+        _by_digit(context, name),
+        _by_length(context, name),
         Table(
             "The hardest speakers",
             ["Speaker", "EER (%) of their models", "Target trials", "Mean target score"],

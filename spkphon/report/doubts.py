@@ -28,5 +28,5 @@ def verdicts(lines: list[str]) -> list[str]:
     unchecked = [line.removeprefix("# ") for line in lines if line.startswith(_UNCHECKED)]
     if not (count := len(lines) - len(unchecked)):
         return unchecked
-    advice = "Listen to them, since a wrong label raises the error rates. No label was changed."
+    advice = "A wrong label raises the error rates, so listen to check. No label was changed."
     return [f"report/{DOUBTFUL_SPEAKERS} lists {plural(count, 'doubt')} about who is speaking. {advice}", *unchecked]

@@ -1,13 +1,15 @@
 """The sections that cover every system: error rates and calibration."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
+from spkphon.arrays import Array, groups
 from spkphon.backend.calibration import FLOOR
 from spkphon.corpora.summary import GENDER_WORDS
 from spkphon.evaluation.metrics import supports, threshold_at
-from spkphon.evaluation.results import METRICS, Figures, Selection, calibration_figures
+from spkphon.evaluation.results import METRICS, POOLED, Figures, Selection, calibration_figures
 from spkphon.report import cells, plots
 from spkphon.report.context import Context
 from spkphon.report.table import Picture, Section, Table, csv_text
@@ -35,131 +37,106 @@ def add_calibration(context: Context, system: str, selection: Selection) -> None
 
 
 def results_csv(context: Context) -> str:
-    bounds = [f"{metric}{end}" for metric in METRICS for end in ("", "_low", "_high")]
+    counts = "targets", "nontargets", "floored"
     rows: list[list[object]] = [
-        ["system", "set", "gender", "targets", "nontargets", "floored", *bounds, *_CALIBRATION, "speech"]
+        ["system", "set", "gender", *counts, *cells.CSV_RATES, *_CALIBRATION, "speech", "seeds"]
     ]
+    speech = "synthetic" if context.index.synthetic else "recorded"
     for system, selection, figures in _measured(context):
-        row = [
-            system,
-            selection.set,
-            GENDER_WORDS[selection.gender],
-            figures.targets,
-            figures.nontargets,
-            figures.floored,
-        ]
-        row += [value for metric in METRICS for value in (figures.values[metric], *figures.interval(metric))]
-        rows.append(
-            [
-                *row,
-                *(figures.values.get(name, "") for name in _CALIBRATION),
-                "synthetic" if context.index.synthetic else "recorded",
-            ]
-        )
+        what = system, selection.set, GENDER_WORDS[selection.gender], figures.targets, figures.nontargets
+        costs = (figures.values.get(name, "") for name in _CALIBRATION)
+        rows.append([*what, figures.floored, *cells.csv_rates(figures), *costs, speech, figures.seeds])
     return csv_text(rows)
 
 
-def headline(context: Context) -> list[str]:
-    """Both genders together, for the terminal."""
-    names, width = list(context.results.facts), max(map(len, [*context.config.systems, "EER (%)"]))
-    rows = [["EER (%)", *names]] + [
-        [system, *(cells.values("eer", [context.results.figures(system, Selection(name))]) for name in names)]
-        for system in context.config.systems
-    ]
-    return [
-        label.ljust(width) + "".join(cell.rjust(max(8, len(name) + 2)) for cell, name in zip(row, names))
-        for label, *row in rows
-    ]
+def _rates(context: Context, name: str) -> Table:
+    """Everyone together, and then each gender."""
+    rows, rivals = list[list[str]](), defaultdict[str, list[int]](list)
+    for selection in (own for own in selections(context) if own.set == name):
+        for system in context.ranked:
+            if figures := context.results.figures(system, selection):
+                rates = [cells.with_interval(metric, figures) for metric in METRICS]
+                counts = f"{figures.targets:,}", f"{figures.nontargets:,}"
+                rivals[selection.gender].append(len(rows))
+                rows.append([system, GENDER_WORDS[selection.gender], *rates, *counts])
+    title = f"Trials of {', '.join(context.lists(name))}" + ", pooled" * (name in context.results.pools)
+    header = ["System", "Gender", *METRICS.values(), "Target", "Nontarget"]
+    return Table(title, header, rows, cells.intervals(context.results.seeds), (2, 3, 4), list(rivals.values()))
 
 
-def threshold_lines(context: Context) -> list[str]:
-    return [
-        "The default threshold of {system} is {llr:.2f}, set on {set_on}. On {tested_on}, it accepts"
-        " {false_accepts:.2f}% of impostors and rejects {false_rejects:.2f}% of owners.".format(
-            system=context.config.primary, **found
-        )
-        for found in context.recorded(context.config.primary, "threshold")
-    ]
+def _paired_tests(context: Context) -> Table:
+    results, primary, rows = context.results, context.config.primary, []
+    for name in context.shown_sets:
+        base = results.figures(primary, Selection(name))
+        for system in context.ranked:
+            if base and system != primary and (figures := results.figures(system, Selection(name))):
+                rows.append([system, name, *cells.difference(figures, base)])
+    header = ["System", "Set", "EER difference", "p"]
+    return Table(f"Each system minus {primary}", header, rows, "Paired bootstrap over speakers.")
 
 
 def error_rates(context: Context) -> Section:
-    results, primary = context.results, context.config.primary
-    header = ["System", "Gender", *METRICS.values(), "Target", "Nontarget"]
-    tables = {
-        name: Table(
-            f"Trials of {', '.join(results.pools.get(name, [name]))}" + ", pooled" * (name in results.pools),
-            header,
-            [],
-            cells.INTERVALS,
-        )
-        for name in results.facts
-    }
-    versus = Table(
-        f"Each system minus {primary}", ["System", "Set", "EER difference", "p"], [], "Paired bootstrap over speakers."
-    )
-    for system, selection, figures in _measured(context):
-        counts = [f"{figures.targets:,}", f"{figures.nontargets:,}"]
-        rates = [cells.with_interval(metric, figures) for metric in METRICS]
-        tables[selection.set].rows.append([system, GENDER_WORDS[selection.gender], *rates, *counts])
-        if system != primary and not selection.gender and (base := results.figures(primary, selection)):
-            versus.rows.append([system, selection.set, *cells.difference(figures, base)])
-    shown = [primary, *(system for system in context.config.systems if system != primary)][:_MOST_CURVES]
-    panels = {name: curves for name in ("dev", "eval") if (curves := context.curves(shown, Selection(name)))}
+    systems = context.config.systems
+    shown = list(dict.fromkeys([context.config.primary, *context.ranked]))[:_MOST_CURVES]
+    names = [name for name in context.shown_sets if name not in context.results.pools or name == context.tuning_set]
+    panels = {name: curves for name in names if (curves := context.curves(shown, Selection(name)))}
     if not panels:
         return Section("Error rates", ["No set has both target and nontarget trials."])
     plots.det(panels, context.folder / "det.png", context.stamp)
-    fusions = [
-        name for name, own in context.config.systems.items() if own.fusion.systems and "bkg" not in results.facts
-    ]
+    which = f" of {shown[0]} and the best {len(shown) - 1} others" * (len(shown) < len(systems))
     lines = [
-        f"The weights of {name} were trained on dev, so its dev figures are a little optimistic." for name in fusions
+        f"The weights of {name} were trained on dev, so its dev figures are a little optimistic."
+        for name, own in systems.items()
+        if own.fusion.systems and not context.folded
     ]
-    return Section(
-        "Error rates", lines, [*tables.values(), versus], [Picture("det.png", f"DET curves. {plots.DET_MARKS}")]
-    )
+    tables = [_paired_tests(context), *(_rates(context, name) for name in context.results.facts)]
+    return Section("Error rates", lines, tables, [Picture("det.png", f"DET curves{which}. {plots.DET_MARKS}")])
 
 
-def _thresholds(context: Context, system: str) -> Iterator[list[str]]:
-    dev, held_out = (context.results.selected(system, Selection(name)) for name in ("dev", "eval"))
-    impostors = dev[0][~dev[1] & (dev[0] > FLOOR)] if dev else np.zeros(0)
-    for rate in context.config.report.false_accept_rates if dev else []:
-        row = [system, f"{100 * rate:g}"]
-        if not supports(rate, len(impostors)):
-            yield [*row, f"refused: {len(impostors):,} nontarget dev trials are too few", "", ""]
-            continue
-        threshold, errors = threshold_at(rate, impostors), [cells.ABSENT] * 2
-        if held_out:
-            accepted, target = held_out[0] >= threshold, held_out[1]
-            errors = [f"{100 * accepted[~target].mean():.2f}", f"{100 * (1 - accepted[target].mean()):.2f}"]
-        yield [*row, f"{threshold:.2f}", *errors]
+def _held_out(context: Context, impostor: Array) -> Iterator[tuple[Array, Array, Array]]:
+    """Scores and labels on which to try a threshold, after the tuning trials that may set it: eval, or each fold."""
+    results, primary, lists = context.results, context.config.primary, context.lists(context.tuning_set)
+    if "eval" not in context.folded and (trials := results.selected(primary, Selection("eval"))):
+        yield impostor, *trials
+    elif context.folded and (trials := results.selected(primary, Selection(context.tuning_set))):
+        folds = np.concatenate([context.folds[context.index.trials[name].test] for name in lists])
+        for fold, rows in groups(folds):
+            yield impostor & (folds != fold), trials[0][rows], trials[1][rows]
+
+
+def _thresholds(context: Context) -> Table:
+    primary, rows = context.config.primary, []
+    set_on = "the folds" if context.folded else "dev"
+    is_eval_apart = "eval" in context.results.facts and "eval" not in context.folded
+    tried_on = "eval" if is_eval_apart or not context.folded else "each fold, at the threshold of the others"
+    if tuning := context.results.selected(primary, Selection(context.tuning_set)):
+        scores, impostor = tuning[0], ~tuning[1] & (tuning[0] > FLOOR)
+        held_out = list(_held_out(context, impostor))
+        for rate in context.config.report.false_accept_rates:
+            row = [primary, f"{100 * rate:g}"]
+            if not supports(rate, impostor.sum()):
+                rows.append([*row, f"refused: {impostor.sum():,} nontarget trials are too few", "", ""])
+                continue
+            errors = [cells.ABSENT] * 2
+            if held_out and all(supports(rate, setting.sum()) for setting, _, _ in held_out):
+                accepted = np.concatenate([own >= threshold_at(rate, scores[setting]) for setting, own, _ in held_out])
+                target = np.concatenate([labels for _, _, labels in held_out])
+                errors = [f"{100 * accepted[~target].mean():.2f}", f"{100 * (1 - accepted[target].mean()):.2f}"]
+            rows.append([*row, f"{threshold_at(rate, scores[impostor]):.2f}", *errors])
+    header = ["System", "Stated false accepts (%)", "Threshold", "False accepts (%)", "Misses (%)"]
+    note = f"Set on {set_on}, where a rate needs ten false accepts to stand on; errors are those of {tried_on}."
+    return Table("Thresholds", header, rows, note)
 
 
 def calibration(context: Context) -> Section:
+    names = [name for name in context.shown_sets if name != POOLED or name == context.tuning_set]
     costs = [
         [system, selection.set, *(f"{figures.values[name]:.3f}" for name in _CALIBRATION)]
         for system, selection, figures in _measured(context)
-        if not selection.gender and selection.set in ("dev", "eval") and "cllr" in figures.values
+        if not selection.gender and selection.set in names and "cllr" in figures.values
     ]
     raw = [system for system in context.config.systems if not context.calibrated(system)]
-    lines = [f"Not calibrated, for want of usable dev scores: {', '.join(raw)}."] if raw else []
-    lines += threshold_lines(context)
-    header = ["System", "Stated false accepts (%)", "Threshold from dev", "Eval false accepts (%)", "Eval misses (%)"]
-    primary = context.config.primary
-    return Section(
-        "Calibration",
-        lines,
-        [
-            Table(
-                "Costs of the log-likelihood ratios",
-                ["System", "Set", *_CALIBRATION.values()],
-                costs,
-                "Calibration is trained on dev; only eval tests it.",
-            ),
-            Table(
-                "Thresholds",
-                header,
-                list(_thresholds(context, primary)),
-                "A rate needs ten false accepts on dev to stand on.",
-            ),
-        ],
-    )
+    lines = [f"Raw scores, which have no costs here: {', '.join(raw)}."] if raw else []
+    note = "Each fold is calibrated on the others." if context.folded else "Calibration is trained on dev."
+    table = Table("Costs of the log-likelihood ratios", ["System", "Set", *_CALIBRATION.values()], costs, note)
+    return Section("Calibration", lines, [_thresholds(context), table])

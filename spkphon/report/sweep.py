@@ -20,12 +20,11 @@ def _measured(context: Context, name: str) -> Iterator[tuple[str, str, str, Figu
 
 
 def _csv(context: Context) -> str:
-    bounds = [f"{metric}{end}" for metric in METRICS for end in ("", "_low", "_high")]
-    rows: list[list[object]] = [["swept", "key", "value", "system", "set", "seeds", *bounds, "speech"]]
+    rows: list[list[object]] = [["swept", "key", "value", "system", "set", "seeds", *cells.CSV_RATES, "speech"]]
     speech = "synthetic" if context.index.synthetic else "recorded"
     for name in context.results.facts:
         for swept, value, point, figures in _measured(context, name):
-            rates = [rate for metric in METRICS for rate in (figures.values[metric], *figures.interval(metric))]
+            rates = cells.csv_rates(figures)
             rows.append([swept, context.config.sweep.key, _typed(value), point, name, figures.seeds, *rates, speech])
     return csv_text(rows)
 
@@ -47,7 +46,7 @@ def _table(context: Context, name: str) -> Table:
         paired = ["", ""] if figures is base else cells.difference(figures, base)
         rows.append([value, point, *(cells.with_interval(metric, figures) for metric in METRICS), *paired])
     header = [str(context.config.sweep.key), "System", *METRICS.values(), "EER minus the first's", "p"]
-    return Table(f"Sweep on {name}", header, rows, cells.INTERVALS)
+    return Table(f"Sweep on {name}", header, rows, cells.intervals(context.results.seeds), errors=(2, 3, 4))
 
 
 def section(context: Context) -> Section:

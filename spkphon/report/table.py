@@ -1,22 +1,19 @@
-"""A table of text, and how it is written as Markdown, LaTeX and CSV so that text stays text."""
+"""The tables and sections of a report, and how they are written as Markdown and CSV so that text stays text."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-_LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
+Cell = list[tuple[str, bool]]
+"""Pieces of text, and whether each is a best figure."""
+
+_FIGURE = re.compile(r"\d+\.\d+")
 
 
 def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*|<>\[\]&~$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))
-
-
-def latex_text(text: str) -> str:
-    return " ".join(text.split()).translate(str.maketrans(_LATEX))
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
@@ -37,29 +34,38 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     note: str = ""
+    errors: Sequence[int] = ()
+    """The columns in which lower is better. Their cells begin with a figure, or with male/female figures."""
+    rivals: Sequence[Sequence[int]] | None = None
+    """Groups of rows that were measured on the same trials; by default, all rows are one."""
+
+    def cells(self) -> list[list[Cell]]:
+        """The rows, with the lowest figure of each group and column marked."""
+        pieces = [[[text] for text in row] for row in self.rows]
+        best: set[tuple[int, int, int]] = set()
+        for group in [range(len(self.rows))] if self.rivals is None else self.rivals:
+            for column in self.errors:
+                entrants: dict[int, dict[int, float]] = {}
+                for row in group:
+                    figures, space, interval = self.rows[row][column].partition(" ")
+                    pieces[row][column] = [*re.split("(/)", figures), space + interval]
+                    for place, text in enumerate(pieces[row][column]):
+                        if _FIGURE.fullmatch(text):
+                            entrants.setdefault(place, {})[row] = float(text)
+                for place, values in entrants.items():
+                    lowest = min(values.values())
+                    if lowest < max(values.values()):
+                        best |= {(row, column, place) for row, value in values.items() if value == lowest}
+        return [
+            [[(text, (r, c, place) in best) for place, text in enumerate(cell)] for c, cell in enumerate(row)]
+            for r, row in enumerate(pieces)
+        ]
 
     def markdown(self) -> str:
         lines = ["| " + " | ".join(map(markdown_text, row)) + " |" for row in (self.header, *self.rows)]
         lines.insert(1, "|---" * len(self.header) + "|")
         return "\n\n".join(
             filter(None, [f"### {markdown_text(self.title)}", "\n".join(lines), markdown_text(self.note)])
-        )
-
-    def latex(self, label: str) -> str:
-        """`label` says what data this is, since a table travels without its report."""
-        head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in (self.header, *self.rows))
-        caption = latex_text(f"{self.title}. {self.note} {label}")
-        tabular = [rf"\begin{{tabular}}{{{'l' * len(self.header)}}}", r"\hline", head, r"\hline", *body, r"\hline"]
-        return "\n".join(
-            [
-                r"\begin{table}",
-                r"\centering\small",
-                rf"\caption{{{caption}}}",
-                *tabular,
-                r"\end{tabular}",
-                r"\end{table}",
-                "",
-            ]
         )
 
 
@@ -82,8 +88,10 @@ class Section:
     def __bool__(self) -> bool:
         return bool(self.lines or self.tables or self.pictures)
 
-    def markdown(self) -> str:
-        parts = [f"## {self.title}", "\n".join(f"- {markdown_text(line)}" for line in self.lines)]
+    def markdown(self, folded: bool = False) -> str:
+        parts = ["\n".join(f"- {markdown_text(line)}" for line in self.lines)]
         parts += [table.markdown() for table in self.tables]
         parts += [f"![]({picture.file})\n\n{markdown_text(picture.caption)}" for picture in self.pictures]
-        return "\n\n".join(filter(None, parts))
+        if folded:
+            parts = ["<details><summary>Show</summary>", *parts, "</details>"]
+        return "\n\n".join(filter(None, [f"## {markdown_text(self.title)}", *parts]))

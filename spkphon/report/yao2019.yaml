@@ -32,8 +32,8 @@ figures:
     t8-phon-lda:   2.34/3.14  0.115/0.177 0.416/0.603
     t8-phon-plda:  2.17/2.99  0.110/0.161 0.431/0.527
     hilam:         5.32/10.87 0.326/0.469 -/-
-    JFA-JDB:       2.61/3.76  0.139/0.195 0.523/0.623
-    Seg.DNN:       2.47/3.44  0.131/0.164 -/-
+    jfa-jdb:       2.61/3.76  0.139/0.195 0.523/0.623
+    seg-dnn:       2.47/3.44  0.131/0.164 -/-
 tables:
   "Table 3: dev trials": {dev: [text-in, gmm-ubm, con]}
   "Table 4: eval trials": {eval: [text-in, gmm-ubm, con]}
@@ -44,5 +44,62 @@ tables:
   "Table 7: confidence weights": {eval: [con-cm, phon-cm, phon-lda-cm, paper]}
   "Table 8: dev added to the training data":
     eval: [t8-gmm-ubm, t8-con, t8-con-lda, t8-con-plda, t8-phon, t8-phon-lda, t8-phon-plda]
-  "Table 9: previous methods": {eval: [hilam, JFA-JDB, Seg.DNN, t8-phon-plda]}
+  "Table 9: previous methods": {eval: [hilam, jfa-jdb, seg-dnn, t8-phon-plda]}
 curves: [gmm-ubm, con-cm, phon-cm, phon-lda-cm, paper]
+
+# The paper's name for each row, for when the run has no such system.
+names:
+  text-in: Text-in./con.
+  gmm-ubm: GMM-UBM
+  con: Spk-phon./con.
+  con-lda: Spk-phon./con. + LDA
+  con-plda: Spk-phon./con. + PLDA
+  phon: Spk-phon./phon.
+  phon-lda: Spk-phon./phon. + LDA
+  phon-plda: Spk-phon./phon. + PLDA
+  con-cm: Spk-phon./con. + cm
+  phon-cm: Spk-phon./phon. + cm
+  phon-lda-cm: Spk-phon./phon. + LDA, cm
+  paper: Spk-phon./phon. + PLDA, cm
+  t8-gmm-ubm: GMM-UBM (bkg + dev, by gender)
+  t8-con: Spk-phon./con. + cm (bkg + dev, by gender)
+  t8-con-lda: Spk-phon./con. + LDA, cm (bkg + dev, by gender)
+  t8-con-plda: Spk-phon./con. + PLDA, cm (bkg + dev, by gender)
+  t8-phon: Spk-phon./phon. + cm (bkg + dev, by gender)
+  t8-phon-lda: Spk-phon./phon. + LDA, cm (bkg + dev, by gender)
+  t8-phon-plda: Spk-phon./phon. + PLDA, cm (bkg + dev, by gender)
+  hilam: HiLAM
+  jfa-jdb: JFA-JDB
+  seg-dnn: Seg.DNN
+
+# The paper's systems, where they are not the defaults. This is apart from conf/, which users edit.
+systems:
+  paper: &paper
+    aligner.lexicon: english
+    aligner.features.kind: plp
+    features.kind: plp
+    extractor.kind: ivector
+    backend.kind: plda
+  phon-lda-cm: &phon-lda-cm {<<: *paper, backend.kind: lda}
+  phon-cm: &phon-cm {<<: *paper, backend.kind: cosine}
+  con-plda-cm: &con-plda-cm {<<: *paper, extractor.train_on: utterance}
+  con-lda-cm: &con-lda-cm {<<: *con-plda-cm, backend.kind: lda}
+  con-cm: &con-cm {<<: *con-plda-cm, backend.kind: cosine}
+  phon-plda: {<<: *paper, fusion.weights: equal}
+  phon-lda: {<<: *phon-lda-cm, fusion.weights: equal}
+  phon: {<<: *phon-cm, fusion.weights: equal}
+  con-plda: {<<: *con-plda-cm, fusion.weights: equal}
+  con-lda: {<<: *con-lda-cm, fusion.weights: equal}
+  con: &con {<<: *con-cm, fusion.weights: equal}
+  text-in: {<<: *con, extractor.unit: utterance}
+  gmm-ubm: &gmm-ubm
+    {<<: *paper, extractor.kind: frames, extractor.unit: utterance, backend.kind: gmm, fusion.weights: equal}
+  hilam: {<<: *gmm-ubm, extractor.unit: digit, backend.kind: hilam}
+  per-digit: {<<: *paper, ubm.per_digit: true, ubm.components: 32, extractor.rank: 100, backend.plda_rank: 100}
+  t8-gmm-ubm: {<<: [&more {training.sets: [bkg, dev], training.by_gender: true}, *gmm-ubm]}
+  t8-con: {<<: [*more, *con-cm]}
+  t8-con-lda: {<<: [*more, *con-lda-cm]}
+  t8-con-plda: {<<: [*more, *con-plda-cm]}
+  t8-phon: {<<: [*more, *phon-cm]}
+  t8-phon-lda: {<<: [*more, *phon-lda-cm]}
+  t8-phon-plda: {<<: [*more, *paper]}

@@ -1,0 +1,102 @@
+"""The answer, with which the report opens and a run ends: the systems, best first, and what needs attention."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from spkphon.backend.calibration import FLOOR
+from spkphon.errors import plural
+from spkphon.evaluation.results import METRICS, Selection
+from spkphon.report import cells, plots
+from spkphon.report.context import CAPPED, Context
+from spkphon.report.table import Picture, Section, Table
+
+_MOST_NAMED = 8
+
+
+def systems(context: Context) -> Section:
+    results, main = context.results, context.main_set
+    others = [name for name in context.shown_sets if name != main]
+    rows, ranges = [], {}
+    for system in context.ranked:
+        figures = results.figures(system, Selection(main))
+        costs = [cells.values(metric, [figures]) for metric in METRICS if metric != "eer"]
+        elsewhere = [cells.values("eer", [results.figures(system, Selection(name))]) for name in others]
+        rows.append([system, context.description(system), cells.with_interval("eer", figures), *costs, *elsewhere])
+        if figures:
+            ranges[system] = figures.values["eer"], *figures.interval("eer")
+            trials = f"{figures.targets:,} target and {figures.nontargets:,} nontarget trials"
+    header = ["System", "Method", *METRICS.values(), *(f"EER on {name}" for name in others)]
+    if not ranges:
+        return Section("Systems", [f"{main} does not have both target and nontarget trials."])
+
+    where = "all folds" if main == context.tuning_set and context.folded else main
+    note = f"{trials} of {', '.join(context.lists(main))}. {cells.intervals(results.seeds)}"
+    table = Table(f"Error rates on {where}, best first", header, rows, note, errors=range(2, len(header)))
+    plots.error_bars(ranges, where, context.folder / "eer.png", context.stamp)
+    caption = "Systems whose intervals overlap may still differ: the paired tests are under Error rates."
+    return Section("Systems", [], [table], [Picture("eer.png", caption if len(ranges) > 1 else "")])
+
+
+def _named(context: Context, names: Collection[str]) -> str:
+    if len(names) == len(context.config.systems) > 1:
+        return "every system"
+    return ", ".join(names) if len(names) <= _MOST_NAMED else plural(len(names), "system")
+
+
+def _floored(context: Context) -> Iterator[str]:
+    by_system = context.results.scores.items()
+    counts = {system: sum(int(np.sum(own == FLOOR)) for own in scores.values()) for system, scores in by_system}
+    if hit := {system: count for system, count in counts.items() if count}:
+        amount = "Up to " * (len(set(hit.values())) > 1) + plural(max(hit.values()), "trial")
+        yield f"{amount} of {_named(context, hit)} had no usable digit, and are rejected: see report/floored.txt."
+
+
+def _capped(context: Context) -> Iterator[str]:
+    trained, owners = defaultdict[tuple[str, int], set[int]](set), defaultdict[tuple[str, int], dict[str, None]](dict)
+    for system in context.config.systems:
+        for name, wanted, size in context.caps(system):
+            trained[name, wanted].add(size)
+            owners[name, wanted][system] = None
+    caps = []
+    for (name, wanted), sizes in trained.items():
+        span = "\u2013".join(map(str, sorted({min(sizes), max(sizes)})))
+        caps.append(f"{name} from {wanted} to {span} in {_named(context, owners[name, wanted])}")
+    if caps:
+        yield f"Sizes were capped at what the training data supports: {'; '.join(caps)}."
+
+
+def threshold_lines(context: Context) -> list[str]:
+    return [
+        "The default threshold of {system} is {llr:.2f}, set on {set_on}. On {tested_on}, it accepts"
+        " {false_accepts:.2f}% of impostors and rejects {false_rejects:.2f}% of owners.".format(
+            system=context.config.primary, **found
+        )
+        for found in context.recorded(context.config.primary, "threshold")[:1]
+    ]
+
+
+def attention(context: Context, warnings: list[str], suspects: list[str], doubts: list[str]) -> Section:
+    """`warnings` are the corpus's, `suspects` the lines of suspects.txt, and `doubts` what is said of speakers."""
+    lines = [*threshold_lines(context), *doubts]
+    if suspects:
+        lines.append(f"ali/suspects.txt lists {plural(len(suspects), 'recording')} whose transcript is in doubt.")
+    lines += [*_floored(context), *(note for note in context.index.notes if note.startswith("Left out")), *warnings]
+    if raw := [system for system in context.config.systems if not context.calibrated(system)]:
+        lines.append(f"Not calibrated, for want of usable dev scores: {_named(context, raw)}.")
+    notes = (note for system in context.facts for note in context.notes(system) if not CAPPED.match(note))
+    return Section("What needs attention", [*lines, *_capped(context), *dict.fromkeys(notes)])
+
+
+def headline(context: Context) -> list[str]:
+    """Both genders together, for the terminal."""
+    names, width = list(context.results.facts), max(map(len, [*context.config.systems, "EER (%)"]))
+    rows = [["EER (%)", *names]] + [
+        [system, *(cells.values("eer", [context.results.figures(system, Selection(name))]) for name in names)]
+        for system in context.ranked
+    ]
+    return [
+        label.ljust(width) + "".join(cell.rjust(max(8, len(name) + 2)) for cell, name in zip(row, names))
+        for label, *row in rows
+    ]
