@@ -31,4 +31,5 @@ for set in bkg dev eval; do "$steps"/extract_vectors.py "$dir"/extractor "$dir"/
 
 # Log-likelihood ratios, calibrated on dev, in $dir/scores/{dev,eval}.scores; and their error rates.
 "$steps"/calibrate.py "$dir"/data "$dir"/raw_scores "$dir"/scores
-"$steps"/report.py --ali "$dir"/ali "$dir"/data "$dir"/scores "$dir"/report
+"$steps"/check_speakers.py "$dir"/vectors/{bkg,dev,eval} "$dir"/doubts
+"$steps"/report.py --ali "$dir"/ali --doubts "$dir"/doubts "$dir"/data "$dir"/scores "$dir"/report

@@ -52,7 +52,7 @@ def test_boundaries_are_near_the_truth(finished, demo):
     assert np.mean([abs(float(a[2]) - float(b[2])) for a, b in zip(ours, truth)]) < 0.05
 
 
-SCORING = ["systems/paper/cohort", "systems/paper/raw_scores", "scores/paper", "model", "report"]
+SCORING = ["systems/paper/cohort", "systems/paper/raw_scores", "scores/paper", "model"]
 VECTORS = [f"systems/paper/vectors/{name}" for name in ("bkg", "dev", "eval")]
 
 
@@ -67,7 +67,8 @@ VECTORS = [f"systems/paper/vectors/{name}" for name in ("bkg", "dev", "eval")]
 def test_a_changed_setting_reruns_only_what_depends_on_it(again, setting, remade):
     folder, options = again
     earlier = scores(folder)
-    assert made(run(*options, "--set", setting)) == [*remade, *SCORING]
+    checks = ["speaker_check"] * (VECTORS[0] in remade)
+    assert made(run(*options, "--set", setting)) == [*remade, *SCORING, *checks, "report"]
     variant = folder / "variants" / f"tiny+{setting}"
     assert scores(folder) == earlier != scores(variant)
     said = spkphon("compare", folder, variant, "--out", folder / "both").said
