@@ -17,6 +17,7 @@ from spkphon.folders.digit_dirs import FRAMES, TAKE_LISTS, VECTORS, read_digits
 from spkphon.folders.given import Folder, Reads
 from spkphon.folders.trial_lists import read_protocol, scores_of
 from spkphon.formats.text import read_json
+from spkphon.pipeline.status import require_fresh
 from spkphon.recipe import recipe_folder
 
 _LISTS = Reads("", FRAMES, VECTORS, *TAKE_LISTS, *PROTOCOL, *SPEAKERS)
@@ -56,9 +57,8 @@ class FinishedRun:
         self._places = contents["systems"]
 
     def _fresh(self, place: str) -> Path:
-        marker = self.folder / Path(place).parts[0] / "STALE"
-        if marker.is_file() and place in marker.read_text(encoding="utf-8").splitlines():
-            raise fault(self.folder / place, "is stale", "Run the experiment again")
+        # Features and vectors are read as they now stand; scores and tables must follow from what does.
+        require_fresh(self.folder, place, since_edits=place.startswith(("scores/", "report")))
         return self.folder / place
 
     def _system(self, system: str | None) -> str:

@@ -48,7 +48,7 @@ def make_features(
 ) -> None:
     recordings = read_recordings(data / "wav.scp", data.get("segments"), allow_commands, work.shelf.folder)
     if not recordings:
-        raise fault(data / "wav.scp", "is empty", "Restore it; in an experiment, deleting it remakes it")
+        raise fault(data / "wav.scp", "is empty", "Restore it")
     keys = sorted(recordings)
 
     if isinstance(features, ExternalFeatures):

@@ -19,10 +19,12 @@ from spkphon.folders.backend_dirs import COHORT, read_cohort
 from spkphon.folders.data_dirs import PROTOCOL, SPEAKERS, Entries
 from spkphon.folders.digit_dirs import FRAMES, TAKE_LISTS, VECTORS, read_digits
 from spkphon.folders.given import Folder, Reads
-from spkphon.folders.trial_lists import read_protocol, write_scores
+from spkphon.folders.trial_lists import read_protocol, require_fair, write_scores
 from spkphon.pipeline.command import main
 from spkphon.pipeline.step import Option, step
 from spkphon.work import Work
+
+TOO_MANY_TO_BE_CHANCE = 20
 
 
 def scorer_for(gender: str, scorers: dict[str, Scorer], where: Path) -> Scorer:
@@ -54,6 +56,7 @@ def score(
     for own_vectors, folder in zip(vectors, data):
         utterances = Entries.read([folder])
         trials = read_protocol(folder, utterances.keys.tolist())
+        require_fair(trials, utterances, folder)
         digits = read_digits([own_vectors], trained.vocabulary, utterances.keys.tolist())
         if not len(digits.cuts):
             raise fault(own_vectors.path, f"holds no utterance of {folder.path}", "Give VECTORS and DATA in one order")
@@ -77,6 +80,9 @@ def score(
             found = score_trials(scorer, speech, trials.enrolments, model, test, trained.weighting, work.workers)
             scores[own] = found.fused
             by_take.append((found.word, found.by_take, trials.target[own][found.trial]))
+        if len(chosen) >= TOO_MANY_TO_BE_CHANCE and np.isnan(scores).all():
+            remedy = "Check that its models enrol the words of its tests, and that the back end gives numbers"
+            raise fault(folder / "trials", "not one trial can be scored", remedy)
         scores[np.isnan(scores)] = FLOOR
         write_scores(out / f"{folder.name}.scores", trials, utterances.keys, scores[chosen], chosen)
         if by_take:

@@ -103,3 +103,5 @@ def test_the_hybrid_script(finished, with_kaldi, tmp_path):
     assert "Using your own data/eval/feats.scp" in done.said and "No model is made" in done.said
     assert "kaldi_features_eval" in (folder / "digits/eval/feats.scp").read_text()
     assert float(results(folder)["paper", "pooled", "all"]["eer"]) < 25 and not (folder / "model").exists()
+    run("--config", TINY, "--corpus", corpus, "--exp", folder, "--stop-stage", 1, "--set", "backend.kind=lda")
+    assert "kaldi_features_eval" in (folder / "variants/tiny+backend.kind=lda/data/eval/feats.scp").read_text()

@@ -8,7 +8,7 @@ import sys
 import kaldiio
 import numpy as np
 import pytest
-from helpers import ENVIRONMENT, REPO, TINY, made, rewrite, run, scores, script, table
+from helpers import ENVIRONMENT, REPO, TINY, made, rewrite, run, scores, script, spkphon, table
 
 from spkphon.arrays import seeded
 from spkphon.errors import SpkphonError
@@ -34,6 +34,9 @@ def test_by_hand_gives_the_scores_of_run_sh(finished, demo, tmp_path):
         assert (tmp_path / "by hand/scores" / name).read_text() == (finished / "scores/paper" / name).read_text()
     assert "synthetic" in (tmp_path / "by hand/report/results.md").read_text()
     assert "takes UBM DIGITS... OUT" in script("steps/train_extractor.py", "a", "b", status=2).said
+    again = *(tmp_path / "by hand" / part for part in ("cohort", "vectors/dev", "data/dev", "raw_scores")), "--set"
+    assert "has no effect" in script("steps/score.py", *again, "backend.kind=lda").said
+    assert (tmp_path / "by hand/raw_scores/eval.scores").exists()
     swapped = tmp_path / "by hand/digits/bkg", tmp_path / "by hand/ubm", tmp_path / "new"
     assert "final.dubm: there is no such file" in script("steps/train_extractor.py", *swapped, status=2).said
     assert not (tmp_path / "new").exists()
@@ -95,6 +98,32 @@ def test_an_emptied_file_is_named(again, name):
     assert not (folder / name).read_text() and (folder / "report/results.md").exists()
 
 
+def test_edits_reach_variants_outlast_force_and_make_finished_results_stale(again, finished):
+    folder, options = again
+    rewrite(folder / "ali/eval.ctm", lambda lines: (line for line in lines if not line.startswith("f095_02_064 ")))
+    assert "ali/eval.ctm has changed" in spkphon("compare", folder, "--out", folder / "out", status=2).said
+    assert "Using your edited" in run(*options, "--stop-stage", 3, "--force").said
+    run(*options, "--stop-stage", 3, "--set", "backend.kind=cosine")
+    for results in folder, folder / "variants/tiny+backend.kind=cosine":
+        assert table(results / "digits/eval/text").keys() == {
+            key for key in table(finished / "digits/eval/text") if not key.startswith("f095_02_064")
+        }
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("data/eval/enroll", lambda line: f"{line} f095_02_064 f095_03_064 f095_05_064", "also enrols the model"),
+        ("data/eval/trials", lambda line: line.replace(" target", " nontarget"), "label that contradicts"),
+        ("digits/eval/segments", lambda line: f"{line}1", "no stage follows"),
+    ],
+)
+def test_an_edit_that_would_mislead_is_refused(again, name, change, message):
+    folder, options = again
+    rewrite(folder / name, lambda lines: [change(lines[0]), *lines[1:]])
+    assert message in run(*options, "--stage", 8, status=2).said
+
+
 def test_another_aligner_and_other_features_through_settings(again, finished, demo, tmp_path):
     folder, options = again
     (tmp_path / "all.scp").write_text("".join(path.read_text() for path in sorted(finished.glob("data/*/feats.scp"))))
@@ -118,6 +147,8 @@ def test_subsets_combine_into_the_whole(finished, tmp_path):
     script("utils/combine_data.py", tmp_path / "m", tmp_path / "f", tmp_path / "both")
     for path in whole.iterdir():
         assert sorted((tmp_path / "both" / path.name).read_text().splitlines()) == sorted(path.read_text().splitlines())
+    forgotten = script("utils/combine_data.py", tmp_path / "m", tmp_path / "f", status=2).said
+    assert "written by another command" in forgotten and {name[0] for name in table(tmp_path / "f/text")} == {"f"}
     assert "too" in script("utils/combine_data.py", whole, tmp_path / "m", tmp_path / "twice", status=2).said
 
 

@@ -47,7 +47,7 @@ def _gender(text: str, folder: Folder) -> str:
 def _covered(keys: Sequence[str], table: Mapping[str, Value], path: Path) -> list[Value]:
     if missing := [key for key in keys if key not in table]:
         cause = f"has no line for {len(missing):,} of {plural(len(keys), 'key')}, such as '{missing[0]}'"
-        raise fault(path, cause, "Add them, or take them out of utt2spk too; in an experiment, deleting it remakes it")
+        raise fault(path, cause, "Add them, or take them out of utt2spk too")
     return [table[key] for key in keys]
 
 
@@ -75,7 +75,7 @@ class Entries:
         for number, folder in enumerate(folders):
             speakers = read_table(folder / "utt2spk")
             if not speakers:
-                raise fault(folder / "utt2spk", "is empty", "Restore it; in an experiment, deleting it remakes it")
+                raise fault(folder / "utt2spk", "is empty", "Restore it")
             if twice := speakers.keys() & seen.keys():
                 raise fault(folder / "utt2spk", f"'{min(twice)}' is in {seen[min(twice)].path} too", "Give each once")
             seen |= dict.fromkeys(speakers, folder)

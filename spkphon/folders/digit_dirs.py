@@ -128,7 +128,7 @@ def digits_in(ctm: Path, entries: Entries) -> Digits:
     vocabulary = [*entries.vocabulary(), ANY_SPEECH]
     cuts = read_ctm(ctm, entries.keys, vocabulary)
     if not len(cuts):
-        remedy = "Its ids and words must be those of `text`; in an experiment, deleting it remakes it"
+        remedy = "It must cover every set, with the ids and words of `text`"
         raise fault(ctm, f"marks no word in any utterance of {entries.folders[0].path}", remedy)
     return keyed(Digits(entries[cuts.utterance], cuts, entries.keys.tolist(), vocabulary))
 

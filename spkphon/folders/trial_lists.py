@@ -8,7 +8,8 @@ import polars as pl
 
 from spkphon.arrays import Array
 from spkphon.corpora.index import Trials
-from spkphon.errors import Faults
+from spkphon.errors import Faults, fault
+from spkphon.folders.data_dirs import Entries
 from spkphon.folders.given import Folder
 from spkphon.formats.text import read_entries, read_text
 from spkphon.formats.trials import read_scores, read_trials, report_rows, trial_table, write_columns
@@ -48,6 +49,25 @@ def read_protocol(folder: Folder, utterances: Sequence[str]) -> Trials:
     )
 
 
+def require_fair(trials: Trials, utterances: Entries, folder: Folder) -> None:
+    """Stage 0's checks of the lists, for those that were written or edited since."""
+    speakers, count = np.unique(utterances.speakers, return_inverse=True)[1], len(utterances)
+    owner = np.repeat(np.arange(len(trials.models)), trials.enrolled_counts)
+    speaker_of_model = speakers[trials.model_row]
+    if (mixed := speakers[trials.enrolled] != speaker_of_model[owner]).any():
+        cause = f"model '{trials.models[owner[mixed.argmax()]]}' mixes speakers of {folder / 'utt2spk'}"
+        raise fault(folder / "enroll", cause, "Enrol each model from one speaker")
+    enrolled = np.isin(trials.model.astype(np.int64) * count + trials.test, owner * count + trials.enrolled)
+    mislabelled = trials.target != (speaker_of_model[trials.model] == speakers[trials.test])
+    for wrong, cause, remedy in (
+        (enrolled, f"tests a recording that also enrols the model in {folder / 'enroll'}", "Remove it from one"),
+        (mislabelled, f"has a label that contradicts {folder / 'utt2spk'}", "Correct the label or the speaker"),
+    ):
+        if wrong.any():
+            model, test = trials.models[trials.model[wrong.argmax()]], utterances.keys[trials.test[wrong.argmax()]]
+            raise fault(folder / "trials", f"'{model} {test}' {cause}", remedy)
+
+
 def _names(trials: Trials, utterances: Array) -> tuple[pl.Series, pl.Series]:
     models = pl.Series("model", trials.models, pl.String).gather(trials.model)
     return models, pl.Series("test", utterances, pl.String).gather(trials.test)
@@ -73,6 +93,6 @@ def scores_of(trials: Trials, utterances: Array, files: Sequence[Path]) -> Array
     if given["score"].has_nulls():
         model, test, _ = given.filter(pl.col("score").is_null()).row(0)
         cause = f"there is not just one score for '{model} {test}', one of {given['score'].null_count():,} such trials"
-        faults.add(" and ".join(map(str, files)), cause, "Score them again; in an experiment, deleting it remakes it")
+        faults.add(" and ".join(map(str, files)), cause, "Score them again")
     faults.raise_if_any()
     return given["score"].to_numpy()

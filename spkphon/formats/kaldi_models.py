@@ -57,7 +57,5 @@ def read_object(path: Path, layout: Sequence[str | int], name: str) -> list[Arra
     arrays = [item for item in items if not isinstance(item, str)]
     found = [item if isinstance(item, str) else item.ndim for item in items]
     if found != list(layout) or any(np.isnan(array).any() for array in arrays):
-        raise fault(
-            path, f"is not {name} in Kaldi's format", "Write it again; in an experiment, deleting it remakes it"
-        )
+        raise fault(path, f"is not {name} in Kaldi's format", "Write it again")
     return [np.array(array, np.float64) for array in arrays]

@@ -3,6 +3,7 @@
 Every file that the product puts where users look goes through a Ledger, which remembers what it wrote.
 """
 
+import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -15,6 +16,8 @@ from spkphon.errors import Faults, fault
 from spkphon.files import replacing, scratch_folder
 from spkphon.formats.journal import Journal
 from spkphon.hashing import content_digest, digest
+
+log = logging.getLogger(__name__)
 
 BOOK = ".spkphon-ledger"
 State = Literal["absent", "ours", "edited", "foreign"]
@@ -50,6 +53,13 @@ class Ledger:
             return "edited"
         return "ours" if (content_digest if thorough else self._quick_digest)(path) in known else "edited"
 
+    def is_edit_of(self, name: str, content: str) -> bool:
+        """Whether the file is the user's edit of what has this digest."""
+        return content in self._digests(name) and self.state(name) == "edited"
+
+    def writer_of(self, name: str) -> str | None:
+        return str(self._book.entries[name]["writer"]) if self.state(name) == "ours" else None
+
     def update(
         self,
         writer: str,
@@ -57,13 +67,16 @@ class Ledger:
         force: bool = False,
         keep_edits: bool = False,
         move: bool = False,
+        outlasting: tuple[str, ...] = (),
     ) -> list[str]:
         """Make these the files of this writer, or change nothing if one of the user's stands in the way.
 
-        With `keep_edits`, the user's edit of the very content that would be written stays. Returns those files.
+        With `keep_edits`, the user's edit of the very content that would be written stays, even if forced.
+        Returns those files.
         With `move`, the sources are drafts that may be used up.
+        The writer's other files go, unless their names have one of the `outlasting` endings.
         """
-        faults, edits, due = Faults(), [], {}
+        faults, edits, due, forced = Faults(), [], {}, list[Path]()
         for name, content in files.items():
             path = self.folder / name
             new = self._quick_digest(content) if isinstance(content, Path) else content_digest(content)
@@ -74,17 +87,19 @@ class Ledger:
             state = self.state(name, thorough=True)
             if path.is_dir():
                 faults.add(path, "is a folder, where a file is to be written", "Move it away")
-            elif state in ("absent", "ours") or force:
-                due[name] = new
             elif state == "edited" and keep_edits and new in self._digests(name):
                 edits.append(name)
+            elif state in ("absent", "ours") or force:
+                due[name], forced = new, forced + [path] * (state in _OBSTACLES)
             else:
                 faults.add(path, *_OBSTACLES[state])
         faults.raise_if_any()
+        for path in forced:
+            log.warning("Replacing %s, as --force allows.", path)
         for name, new in due.items():
             self._write(name, writer, files[name], new, move)
         for name in self.written_by(writer):
-            if name not in files:
+            if name not in files and not name.endswith(outlasting):
                 self.remove(name)
         return edits
 
@@ -112,7 +127,7 @@ _OBSTACLES: dict[State, tuple[str, str]] = {
         "was changed after spkphon wrote it, and a new version is due",
         "Moving or deleting it remakes it; --force replaces it",
     ),
-    "foreign": ("is not a file that spkphon wrote", "Move it or write elsewhere; --force replaces it"),
+    "foreign": ("is in the way, and this command did not write it", "Move it or write elsewhere; --force replaces it"),
 }
 
 

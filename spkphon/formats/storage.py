@@ -51,6 +51,9 @@ def _flattened(value: object) -> dict[str, Array]:
             return {"dict": {key: outline(item, (*path, key or "all")) for key, item in node.items()}}
         if isinstance(node, list | tuple):
             return [outline(item, (*path, str(place))) for place, item in enumerate(node)]
+        if not isinstance(node, np.generic | str | int | float | None):
+            remedy = "Return a dataclass of arrays, numbers and text, marked @stored"
+            raise fault(".".join(path) or "a part", f"a {type(node).__name__} cannot be stored", remedy)
         return node.item() if isinstance(node, np.generic) else node
 
     text = json.dumps({"root": outline(value, ()), "objects": objects})

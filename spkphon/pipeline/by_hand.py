@@ -67,6 +67,16 @@ def _carried(step: Step, inputs: Mapping[str, Any], out: Path) -> dict[str, Cont
     return files
 
 
+def _put(step: Step, files: Mapping[str, Content], out: Path, force: bool) -> None:
+    ledger = Ledger(out)
+    for name in files:  # as happens when OUT is forgotten, and the last input is taken for it
+        if not force and (writer := ledger.writer_of(name)) and writer != step.name:
+            remedy = f"The last path is the folder to write ({usage_of(step)}); --force replaces it"
+            raise fault(out / name, f"was written by another command ({writer})", remedy)
+    # A step's earlier files go when it runs again, but for those of other sets, so that it can run in a loop.
+    ledger.update(step.name, files, force, move=True, outlasting=(".scores", ".ctm"))
+
+
 def run_by_hand(
     step: Step, paths: Mapping[str, Any], out: Path, values: Mapping[str, Any], workers: Workers, force: bool
 ) -> None:
@@ -80,7 +90,7 @@ def run_by_hand(
             files = {**_carried(step, inputs, out), **files_in(draft)}
             read = [path for value in inputs.values() for path in _files_read(value)]
             require_apart((out / name for name in files), [*read, *work.sources])
-            Ledger(out).update(step.name, files, force, move=True)
+            _put(step, files, out, force)
     finally:
         if is_new:
             with suppress(OSError):

@@ -23,7 +23,7 @@ class Call:
     name: str
     settings: dict[str, Any]
     files: dict[str, str]
-    """The digest of each file that it reads."""
+    """For each file that it reads, the digest of its bytes and that of its meaning."""
 
 
 class Binder:
@@ -48,8 +48,9 @@ class Binder:
 
     def _meaning(self, path: Path, files: dict[str, str], is_users: bool = False) -> str:
         as_scp = is_users and path.suffix not in (".ctm", ".csv", ".tsv", ".xlsx")
-        files[str(path)] = self._digests.of_meaning(path, as_scp)
-        return files[str(path)]
+        meaning = self._digests.of_meaning(path, as_scp)
+        files[str(path)] = f"{self._digests.of_bytes(path)} {meaning}"
+        return meaning
 
     def _bound(self, given: Any, wanted: Input, files: dict[str, str]) -> tuple[Any, Any]:
         """An input as the step takes it, and as the cache key has it."""

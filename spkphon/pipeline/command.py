@@ -1,6 +1,7 @@
 """The command line of a step, which follows from its signature."""
 
 import argparse
+import logging
 import os
 import sys
 import textwrap
@@ -15,6 +16,8 @@ from spkphon.pipeline.by_hand import dealt, run_by_hand, usage_of
 from spkphon.pipeline.run import ongoing
 from spkphon.pipeline.step import Step, remember
 from spkphon.pipeline.workers import available_cores, chosen_workers
+
+log = logging.getLogger(__name__)
 
 _BY_HAND_CONFIG = "conf/custom.yaml"
 _ONE_THREAD = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -120,6 +123,9 @@ def _run(step: Step, parser: argparse.ArgumentParser, settings: Sequence[str]) -
                 run.step(step, run.config(options, settings), options)
             return
         config = load_config(options.config or _BY_HAND_CONFIG, [*settings, *options.set], None, options.cmd != "local")
+        for key in (assignment.partition("=")[0] for assignment in options.set):
+            if not step.reads_setting(key):
+                log.warning("%s has no effect on this step; its --help lists the settings that it reads.", key)
         *paths, out = options.paths
         system = config.systems[config.parts(config.primary)[0]]
         values = step.values(config, system, {name: getattr(options, name) for name in step.options})

@@ -41,6 +41,15 @@ class Folders:
         """A folder's top level belongs to the first result name that ran in it; others go under variants/."""
         return self.experiment if self.name == self.first_name else self.experiment / "variants" / self.name
 
+    @property
+    def varied(self) -> Path | None:
+        """The results of the experiment of which these are a variant, if there is one."""
+        if self.name != self.first_name:
+            return self.experiment
+        sibling = self.experiment.with_name(self.name.partition("+")[0])
+        is_default = self.experiment.name == self.name and self.store.parent == self.experiment.parent
+        return sibling if is_default and sibling != self.experiment and sibling.is_dir() else None
+
 
 def _take(lock: TextIO, folder: Path) -> bool:
     if os.environ.get(HELD) == str(folder):

@@ -1,9 +1,11 @@
 """As much of a prepared corpus as decides which jobs there are."""
 
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
+from spkphon.errors import fault
 from spkphon.folders.corpus_dirs import DESCRIPTION, Description
 from spkphon.folders.data_dirs import PROTOCOL, SPEAKERS, Entries
 from spkphon.folders.given import Folder, Reads
@@ -18,6 +20,10 @@ class Outline:
         described = Description.read(self._corpus)
         self.sets, self.lists = described.sets, described.lists
         self._entries = {name: Entries.read([self._corpus.within(name)]) for name in self.sets}
+        for one, other in combinations(self.sets, 2):
+            if both := np.intersect1d(self._entries[one].speakers, self._entries[other].speakers).tolist():
+                cause = f"speaker '{both[0]}' is in {data / one / 'utt2spk'} too"
+                raise fault(data / other / "utt2spk", cause, "Keep each speaker in one set")
         self._apart: dict[str, bool] = {}
         folds = {name: np.unique(own.folds[own.folds > 0]).tolist() for name, own in self._entries.items()}
         self.folds: dict[str, list[int]] = {name: own for name, own in folds.items() if own}

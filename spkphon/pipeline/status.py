@@ -5,11 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from spkphon.errors import SpkphonError
+from spkphon.errors import SpkphonError, fault
 from spkphon.formats.journal import Journal
 from spkphon.formats.owned import Ledger
+from spkphon.hashing import content_digest
 
 MARKER = "STALE"
+_BOOK = ".spkphon-status"
+_LAST = ("report", "model")
 _WARNING = "These were made from inputs, settings or code that have changed since. Run the experiment again:\n"
 
 
@@ -17,7 +20,7 @@ class Status:
     """For each place in the results, the output that fills it."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._journal = ledger, Journal(ledger.folder / ".spkphon-status")
+        self._ledger, self._journal = ledger, Journal(ledger.folder / _BOOK)
 
     @property
     def places(self) -> dict[str, Any]:
@@ -46,3 +49,18 @@ class Status:
         }
         with suppress(SpkphonError):
             self._ledger.update(MARKER, writable)
+
+
+def require_fresh(results: Path, place: str, since_edits: bool = True) -> None:
+    """For readers of finished results. With `since_edits`, an edit that no run has yet followed makes it stale too."""
+    places = Journal(results / _BOOK).entries
+    if places.get(place, {}).get("stale"):
+        raise fault(results / place, f"is stale (see {Path(place).parts[0]}/{MARKER})", "Run the experiment again")
+    upstream = (own for name, own in places.items() if since_edits and (name == place or name not in _LAST))
+    for name, was in {name: was for own in upstream for name, was in own["inputs"].items()}.items():
+        if (
+            not Path(name).is_absolute()
+            and (path := results / name).is_file()
+            and content_digest(path) != was.split()[0]
+        ):
+            raise fault(results / place, f"is stale, since {name} has changed", "Run the experiment again")

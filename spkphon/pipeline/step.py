@@ -103,6 +103,15 @@ class Step:
             elif isinstance(mark, Option):
                 self.options[name] = mark, parameter.default
 
+    def reads_setting(self, key: str) -> bool:
+        """`key` is dotted, as for --set."""
+        key = key.strip().casefold().replace("-", "_")
+        if key.startswith(("systems.", "cluster.", "plugins", "primary")):
+            return True
+        read = (own for own in self.settings.values() if f"{key}.".startswith(f"{own.key}.".lstrip(".")))
+        within = any(own.key.startswith(f"{key}.") for own in self.settings.values())
+        return within or any(key.removeprefix(f"{own.key}.").partition(".")[0] not in own.without for own in read)
+
     def values(self, config: Config, system: System, given: Mapping[str, Any]) -> dict[str, Any]:
         """Its settings and options. One that is given overrides the config's."""
         defaults = {name: default for name, (_, default) in self.options.items()}

@@ -50,5 +50,5 @@ def measured(experiment: Experiment, step: Step) -> Iterator[None]:
         }
         steps.update({step.name: figures})
     stages = _by_stage(steps.entries)
-    experiment.write_own("usage.json", stages)
-    experiment.write_own("times.json", {name: figures["seconds"] for name, figures in stages.items()})
+    experiment.publisher.write_json("usage.json", stages)
+    experiment.publisher.write_json("times.json", {name: figures["seconds"] for name, figures in stages.items()})

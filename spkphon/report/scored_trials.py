@@ -5,6 +5,7 @@ from pathlib import Path
 from spkphon.errors import fault
 from spkphon.evaluation.results import Results, pools_of
 from spkphon.formats import storage
+from spkphon.pipeline.status import require_fresh
 
 SCORED_TRIALS = "scored_trials.npz"
 
@@ -21,8 +22,7 @@ def read_scored_trials_of(experiment: Path) -> tuple[Results, str, bool]:
     """With the primary system's name, and whether the speech is synthetic."""
     if not (file := experiment / "report" / SCORED_TRIALS).is_file():
         raise fault(experiment, "holds no finished report", "Run the experiment through stage 9")
-    if file.with_name("STALE").exists():
-        raise fault(experiment, "its results are stale (see report/STALE)", "Run the experiment again")
+    require_fresh(experiment, "report")
     stored = storage.load(file)
     pools = stored.get("pools", pools_of(stored["facts"], []))
     return (
