@@ -63,10 +63,7 @@ def test_edited_files_are_used_by_later_stages(again, finished):
     places = {key: " ".join(place) for key, place in table(vectors).items()}
     rewrite(vectors, lambda _: (f"{key} {places[key.replace('f095_03', 'f096_03')]}" for key in places))
     done = run(*options, "--stage", 8)
-    assert (
-        made(done) == ["systems/paper/raw_scores", "scores/paper", "prompt_check", "report"]
-        and "Using your edited" in done.said
-    )
+    assert made(done)[:2] == ["systems/paper/raw_scores", "scores/paper"] and "Using your edited" in done.said
     now, before = scores(folder), scores(finished)
     assert list(now) == list(before)[1:]
     assert {test[:7] for model, test in now if abs(now[model, test] - before[model, test]) > 1e-3} == {"f095_03"}

@@ -41,4 +41,4 @@ def _run_shard(name: str, shard: bytes) -> bytes:
     with _FETCHING:
         task = _fetch_task(name)
     threadpool_limits(1)
-    return cloudpickle.dumps(task(pickle.loads(shard)))
+    return bytes(cloudpickle.dumps(task(pickle.loads(shard))))
