@@ -13,6 +13,7 @@ from spkphon.align.prompt_check import PromptCheck
 from spkphon.align.segmenter import PlainSegmenter
 from spkphon.arrays import spread_out
 from spkphon.backend.cohort import LEAST_COHORT_SPEAKERS
+from spkphon.corpora.corpus import SETS
 from spkphon.corpora.folds import too_few_speakers
 from spkphon.errors import fault
 from spkphon.folders.aligner_dirs import ALIGNER, read_aligner
@@ -32,8 +33,7 @@ from spkphon.verifier.bundle import Part, assemble
 from spkphon.work import Work
 
 SEGMENTER, PROMPT_CHECK = "segmenter.npz", "prompt_check.npz"
-SAMPLED_SETS = ("bkg", "dev")
-SAMPLED_LISTS = tuple(f"{name}/{file}" for name in SAMPLED_SETS for file in (*AUDIO, "text", *SPEAKERS))
+SAMPLED_LISTS = tuple(f"{name}/{file}" for name in SETS for file in (*AUDIO, "text", *SPEAKERS))
 MOST_RECORDINGS = 300
 
 
@@ -97,7 +97,9 @@ def make_model(
     if len(calibrated.calibration.weights) != len(by_system):
         raise fault(scores.path, f"fuses {len(calibrated.calibration.weights)} systems", "Give the folders of each")
 
-    utterances = Entries.read([corpus.within(name) for name in SAMPLED_SETS if corpus.get(f"{name}/utt2spk")])
+    # Its own audio is that of bkg and dev, and of eval too where eval is one of the folds that it trained on.
+    sets = [name for name in SETS if corpus.get(f"{name}/{'spk2fold' if name == 'eval' else 'utt2spk'}")]
+    utterances = Entries.read([corpus.within(name) for name in sets])
     sample = utterances[spread_out(len(utterances), MOST_RECORDINGS)]
     audio = sample.recordings(allow_commands, work.shelf.folder)
     assemble(

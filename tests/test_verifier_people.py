@@ -14,6 +14,7 @@ from spkphon.corpora.synthesiser import RATE, Voice, speak
 from spkphon.errors import SpkphonError
 from spkphon.formats.audio import resampled, write_audio
 from spkphon.verifier import Verifier, read_voiceprints
+from spkphon.verifier.bundle import Bundle
 
 DIGITS = list("0123456789")
 
@@ -74,9 +75,10 @@ def verifier(experiment):
     return Verifier(experiment / "model")
 
 
-def test_a_team_that_trained_the_model_and_fills_its_cohort_is_let_in(verifier):
+def test_a_team_that_trained_the_model_and_fills_its_cohort_is_let_in(experiment, verifier):
     rejected, accepted = OFFICE.errors(verifier, TEAM)
     assert rejected <= 0.1 and accepted <= 0.03
+    assert len(Bundle.load(experiment / "model").profile.speakers) == len(TEAM)  # whichever set each was put in
 
 
 def test_identify_names_members_and_no_outsider(experiment, verifier, tmp_path):

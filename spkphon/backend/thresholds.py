@@ -38,7 +38,8 @@ def default_threshold(llrs: Array, target: Array) -> float:
     impostors = llrs[~target & (llrs > FLOOR)].astype(np.float64)
     if len(impostors) < 2 * _TRIALS_PER_PAIR:
         return BOUNDING_LLR
-    threshold = max(0.0, counted_threshold(DEFAULT_FALSE_ACCEPT, impostors))
     if supports(DEFAULT_FALSE_ACCEPT, len(impostors)):
-        return threshold
-    return max(threshold, min(fitted_threshold(DEFAULT_FALSE_ACCEPT, impostors), BOUNDING_LLR))
+        return max(0.0, counted_threshold(DEFAULT_FALSE_ACCEPT, impostors))
+    # The highest one or two scores are chance, so counting serves only to guard against a heavy tail.
+    fitted = min(fitted_threshold(DEFAULT_FALSE_ACCEPT, impostors), BOUNDING_LLR)
+    return max(0.0, fitted, counted_threshold(2 * DEFAULT_FALSE_ACCEPT, impostors))
