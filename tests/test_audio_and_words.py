@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 from types import SimpleNamespace
 
 import av
@@ -18,6 +19,7 @@ FORMATS = [
     ("a.ogg", "OGG", "VORBIS", 16000, 1),
     ("a.mp3", "MP3", "MPEG_LAYER_III", 32000, 1),
 ]
+OTHER_FORMATS = [("a.snd", container, "PCM_16", 8000, 1) for container in ("RF64", "W64", "AIFF", "AU")]
 
 
 def tone(folder, name, container, subtype, rate, channels, seconds=4):
@@ -28,7 +30,7 @@ def tone(folder, name, container, subtype, rate, channels, seconds=4):
     return folder / name
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("kind", FORMATS + OTHER_FORMATS)
 def test_every_format_gives_the_same_signal(tmp_path, kind):
     samples, _ = Recording(str(tone(tmp_path, *kind))).read(8000)
     assert len(samples) == 32000
@@ -36,7 +38,7 @@ def test_every_format_gives_the_same_signal(tmp_path, kind):
     assert np.abs(np.fft.rfft(samples)).argmax() == 4 * 440
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("kind", FORMATS + OTHER_FORMATS)
 def test_truncation_is_found_in_every_format(tmp_path, kind):
     path = tone(tmp_path, *kind)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
@@ -66,6 +68,7 @@ def encoded(path, container, codec, rate, piped):
         ("webm", "libopus", 48000, False),
         ("mp3", "libmp3lame", 16000, True),
         ("flac", "flac", 16000, True),
+        ("wav", "libmp3lame", 16000, False),
         ("wav", "pcm_s16le", 16000, True),
     ],
 )
@@ -98,6 +101,50 @@ def test_tags_and_padding_after_an_mp3_are_no_damage(tmp_path, tail):
     assert Recording(str(path)).read()[0][: len(expected)] == pytest.approx(expected, abs=1)
 
 
+def test_a_wav_that_goes_on_past_its_header(tmp_path):
+    whole = tone(tmp_path, "a.wav", "WAV", "PCM_16", 8000, 1).read_bytes()
+    path = tone(tmp_path, "a.wav", "WAV", "PCM_16", 8000, 1, seconds=1)
+    start = path.read_bytes()
+    for tail in bytes(20000), b"ID3" + whole[44:], whole[44:200]:
+        path.write_bytes(start + tail)
+        assert probe(Recording(str(path)), 1).seconds == 1
+    path.write_bytes(start[:44] + whole[44:])
+    assert "past the 1.00 s" in str(probe(Recording(str(path)), 1))
+
+
+@pytest.mark.parametrize("kind", [("mp3", "libmp3lame"), ("ogg", "libopus")])
+def test_joined_files_are_read_whole_and_quietly(tmp_path, capfd, kind):
+    parts = [Path(encoded(tmp_path / "audio", *kind, 48000, False)).read_bytes() for _ in range(2)]
+    (path := tmp_path / "joined").write_bytes(b"".join(parts))
+    assert probe(Recording(str(path)), 1).seconds == pytest.approx(4, abs=0.1)
+    path.write_bytes(b"".join(parts)[:-3000] if kind[0] == "ogg" else parts[0][:-8000])
+    assert "truncated" in str(probe(Recording(str(path)), 1)) and not capfd.readouterr().err
+
+
+def test_telephone_codecs(tmp_path):
+    soundfile.write(tmp_path / "a.gsm", 0.25 * np.sin(np.arange(8000) / 3), 8000, "GSM610", format="RAW")
+    assert Recording(str(tmp_path / "a.gsm")).read()[0].std() == pytest.approx(8192 / np.sqrt(2), rel=0.1)
+    speech, pause = b"\x3c" + bytes(range(31)), b"\x44" + bytes(5) + b"\x7c" * 9  # RFC 4867: frames of 20 ms
+    (tmp_path / "a.amr").write_bytes(b"#!AMR\n" + speech * 20 + pause + speech * 20)
+    assert len(Recording(str(tmp_path / "a.amr")).read()[0]) == 8000
+
+
+@pytest.mark.parametrize("default", [1, None])
+def test_the_default_track_is_the_one_heard(tmp_path, default):
+    with av.open(path := str(tmp_path / "a.mkv"), "w") as file:
+        tracks = [file.add_stream("pcm_s16le", 8000, layout="mono") for _ in range(2)]
+        for number, track in enumerate(tracks):
+            track.disposition = int(number == default)
+        for number, track in enumerate(tracks):
+            frame = av.AudioFrame.from_ndarray(np.full((1, 4000), number, np.int16), "s16", "mono")
+            frame.sample_rate, frame.pts = 8000, 0
+            file.mux(track.encode(frame))
+    if default:
+        assert set(Recording(path).read()[0]) == {1}
+    else:
+        assert "2 audio tracks" in str(probe(Recording(path), 1))
+
+
 def test_a_playlist_is_not_followed(tmp_path):
     tone(tmp_path, "a.wav", "WAV", "PCM_16", 8000, 1)
     (tmp_path / "b.m4a").write_text("ffconcat version 1.0\nfile a.wav\n")
@@ -124,7 +171,17 @@ def test_limits_and_remedies(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    ["0123", "0 1 2 3", "0-1-2-3", "Zero one two three", "oh, ONE, 2 three.", "'0123", "\u0660\u0661\u0662\u0663"],
+    [
+        "0123",
+        "0,1,2,3",
+        "01,23",
+        "0 1 2 3",
+        "0-1-2-3",
+        "Zero one two three",
+        "oh, ONE, 2 three.",
+        "'0123",
+        "\u0660\u0661\u0662\u0663",
+    ],
 )
 def test_one_prompt_in_many_spellings(text):
     assert parse_words(text) == ("0", "1", "2", "3")
@@ -136,7 +193,14 @@ def test_other_languages_are_kept():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("123.0", "leading zeros"), ("1.23E+09", "leading zeros"), (" ", "no words"), ("1" * 101, "more than 100")],
+    [
+        ("123.0", "leading zeros"),
+        ("60521,00", "a number"),
+        ("60.521,00", "a number"),
+        ("1.23E+09", "leading zeros"),
+        (" ", "no words"),
+        ("1" * 101, "more than 100"),
+    ],
 )
 def test_doubtful_prompts_are_refused(text, message):
     with pytest.raises(SpkphonError, match=message):

@@ -1,3 +1,4 @@
+import datetime
 import hashlib
 import http.server
 import re
@@ -116,6 +117,86 @@ def test_a_workbook(sheet):
     assert "no readable workbook" in faults(path)
 
 
+def test_a_workbook_is_read_as_it_is_shown(sheet):
+    clean, book, path = prepared(sheet).index, openpyxl.Workbook(), sheet.with_suffix(".xlsx")
+    old, page = book.active, book.create_sheet("final")
+    for line in sheet.read_text().splitlines():
+        old.append(line.split(",")[:3])
+        page.append(line.split(","))
+    old.sheet_state, book.active = "hidden", 1
+    for row in range(2, 50):
+        page[f"E{row}"] = datetime.datetime(2024, 3, 1 + int(page[f"E{row}"].value), 10, row)
+        page[f"E{row}"].number_format = "[$-x-sysdate]yyyy-mm-dd"
+    for row in range(2, 50, 6):
+        page.merge_cells(f"B{row}:B{row + 5}")
+    page["F2"] = "=1+1"
+    book.save(path)
+    index = prepared(path).index
+    assert keys(index)[::2] == keys(clean)[::2] and set(index.sessions) == {"2024-03-01", "2024-03-02"}
+    assert index.gender_names == ["m", "f"] and "a session of its own" not in str(index.notes)
+    for row in range(2, 50):
+        page[f"E{row}"].number_format = "yyyy-mm-dd hh:mm"
+    book.save(path)
+    assert "a session of its own" in str(prepared(path).index.notes)
+    page["D3"], page["E4"] = "=LEFT(B2,1)", "#N/A"
+    book.save(path)
+    assert re.search(r"(?s)xlsx:3: the gender is a formula.*xlsx:4: the session is the spreadsheet error", faults(path))
+
+
+def test_names_that_look_alike(sheet, directories):
+    clean, text = keys(prepared(sheet).index), sheet.read_text()
+    sheet.write_text(text.replace(",b,", ",b\u200b,", 2))
+    assert keys(prepared(sheet).index) == clean
+    sheet.write_text(text.replace(",b,", ",Ann Lee,").replace(",c,", ",Ann_Lee,"))
+    assert "'Ann_Lee' cannot be told from 'Ann Lee'" in faults(sheet)
+    edit(directories / "bkg/utt2spk", lambda lines: [lines[0] + "\u200b", *lines[1:]])
+    assert "\\u200b" in faults(directories)
+
+
+def test_a_table_may_list_parts_of_files(sheet):
+    edit(sheet, lambda lines: [lines[0] + ",Start,End", *(line + ",0.125,0.5" for line in lines[1:])])
+    assert set(prepared(sheet).index.seconds) == {0.375}
+    edit(sheet, lambda lines: [lines[0].replace("End", "x"), *lines[1:]])
+    found = prepared(sheet)
+    assert set(found.index.seconds) == {0.5} and "'Start' is not used" in found.warnings[0]
+
+
+@pytest.mark.parametrize(("target", "lost"), [("c/0.wav", {"b-0", "c-0"}), ("b/1.wav", {"b-0", "b-1"})])
+def test_duplicates_that_disagree_both_go(sheet, target, lost):
+    ids = set(prepared(sheet).index.ids)
+    shutil.copy(sheet.parent / "my wavs/b/0.wav", sheet.parent / "my wavs" / target)
+    assert ids - set(prepared(sheet, "corpus.leave_out=[duplicate]").index.ids) == lost
+
+
+def add_copies(folder, to, prefix, speaker_prefix):
+    """Lists a copy of each utterance in `to`, as Kaldi's scripts for augmentation do."""
+    lines = {name: (folder / name).read_text().splitlines() for name in ("wav.scp", "text", "utt2spk")}
+    ids = [line.split()[0] for line in lines["text"]]
+    for name in ids:
+        noise(to / f"{prefix}{name}.wav")
+    lines["wav.scp"] = [f"{name} {prefix}{name}.wav" for name in ids]
+    lines["utt2spk"] = [line.replace(" ", f" {speaker_prefix}") for line in lines["utt2spk"]]
+    lines["utt2uniq"] = [] if speaker_prefix else [f"{name} {name}" for name in ids]
+    for name, new in lines.items():
+        with (to / name).open("a") as file:
+            file.writelines(f"{prefix}{line}\n" for line in new)
+
+
+@pytest.mark.parametrize("prefixes", [("sp0.9-", "sp0.9-"), ("rev1-", "")])
+def test_augmented_copies_train_only_beside_their_originals(directories, prefixes):
+    bkg, alone = directories / "bkg", directories.parent / "alone"
+    shutil.copytree(bkg, alone, ignore=shutil.ignore_patterns("enroll", "trials"))
+    clean = keys(prepared(alone).index)
+    add_copies(alone, alone, *prefixes)
+    index = prepared(alone).index
+    assert keys(index) == clean and "Left out 24 recordings" in index.notes[0]
+    add_copies(bkg, bkg, *prefixes)
+    assert len(prepared(directories).index.ids) == 72
+    assert len(prepared(directories, "corpus.folds=3").index.ids) == 48
+    add_copies(directories / "eval", bkg, *prefixes)
+    assert "in bkg is an augmented copy" in faults(directories)
+
+
 def test_one_narrow_band_file_does_not_lower_the_corpus(sheet):
     odd, *others = sorted(sheet.parent.rglob("*.wav"))
     for number, path in enumerate(others):
@@ -150,7 +231,8 @@ def test_files_that_are_passed_over_are_named(directories):
         shutil.copytree(directories / "eval", directories / name)
     for name in "bkg/feats.scp", "eval/trials.bak", "eval/.hidden":
         (directories / name).touch()
-    assert "not used: bkg/feats.scp, eval/trials.bak, evl/." in " ".join(prepared(directories).warnings)
+    assert "not used: bkg/feats.scp, eval/trials.bak, evl/." in (said := " ".join(prepared(directories).warnings))
+    assert "docs/steps.md#bringing-your-own" in said
 
 
 def with_sets(sheet, further):

@@ -18,7 +18,7 @@ ROWS = [("a/1", "u1", True, 2.5), ("a/1", "u2", False, -0.25), ("b/1", "u1", Fal
 def written(path, form, header=""):
     lines = [
         form.format(
-            m=m, t=t, score=score, comma=str(score).replace(".", ","), bit=int(target),
+            m=m, t=t, target=target, score=score, comma=str(score).replace(".", ","), bit=int(target),
             word=("nontarget", "target")[target], short=("imp", "tgt")[target],
         )
         for m, t, target, score in ROWS
@@ -45,6 +45,10 @@ def scored(folder, scores, trials, warnings=None):
         ("{m}\t{t}\t{word}\tmale\tY", "modelid\tsegmentid\ttargettype\tgender\tmatch\n"),
         ('"{m}", "{t}", {word},,', "# a remark\n#another\n"),
         ("{m}, {t}, {word}", ""),
+        ("{m} {t} 1 {word}", "model test same_gender label\n"),
+        ("{m}\t{t}\tiPhone 7\t\t{bit}", "model id\ttest id\tchannel\tsame room\tlabel\n"),
+        ("{t},{m},{target},,", "test,model,label,,\n"),
+        ("{m} {t} {word} a free remark", "model test label note\n"),
     ],
 )
 def test_trial_lists_of_other_tools(tmp_path, form, header):
@@ -63,11 +67,31 @@ def test_trial_lists_of_other_tools(tmp_path, form, header):
         "{m} {t} {bit} {score}",
         "       {m} {t} {bit}      {score}",
         "{m};{t};{comma}",
+        "{m}\t{t}\t{comma}",
     ],
 )
 def test_score_files_of_other_tools(tmp_path, form):
     rows = read_scores(written(tmp_path / "scores", form), faults := Faults())
     assert rows.drop("line").rows() == [(m, t, score) for m, t, _, score in ROWS] and faults == Faults()
+
+
+@pytest.mark.parametrize(
+    "scores", [",model,test,score\n0,1,5,0.5\n1,2,5,3\n", "score model test\n.5 1 5\n3 2 5\n",
+               "model test score decision\n1 5 0.5 0\n2 5 3 1\n"]
+)  # fmt: skip
+def test_a_header_says_which_column_is_which(tmp_path, scores):
+    assert scored(tmp_path, scores, "1 5 target\n2 5 nontarget\n") == [(0.5, True), (3, False)]
+
+
+def test_many_faults_of_a_kind_are_counted_truly(tmp_path):
+    with pytest.raises(SpkphonError, match=r"^399 lines share a fault"):
+        scored(tmp_path, "a u0 1\n", "".join(f"a u{number} target\n" for number in range(400)))
+
+
+def test_a_lexicon_with_commas_is_blamed_itself(tmp_path):
+    (tmp_path / "l").write_text("zero,Z IH R OW\nnine,N AY N\n")
+    with pytest.raises(SpkphonError, match="l:1: every word is joined"):
+        read_lexicon(str(tmp_path / "l"))
 
 
 def test_speechbrain_scores_meet_voxceleb_trials(tmp_path):
@@ -87,6 +111,10 @@ def test_exact_repeats_count_once_with_a_warning(tmp_path):
 @pytest.mark.parametrize(
     ("scores", "trials", "message"),
     [
+        ("a u 1\nb u 2\n", "a u 0 target\nb u 1 nontarget\n", "both column 3 and column 4"),
+        ("model test score llr\na u 1 2\n", "a u target\n", "two columns give the score"),
+        ("model,test,x,score\n0,a,u,7,1\n", "a u target\n", "scores:2: cannot read"),
+        ("0.5 1 5\n0.7 2 5\n", "1 5 target\n2 5 nontarget\n", "this is for '0.5 1'.*'score model test'"),
         ("a u 1 0\nb u 0 1\n", "a u target\nb u nontarget\n", "both as"),
         ("1 5 2\n0 6 1\n", "1 5 0\n0 6 1\n", "both as"),
         ("a u 0 0.5\nb u 1 0.7\n", "a u target\nb u nontarget\n", "trials:1: 'a u' has the other label"),

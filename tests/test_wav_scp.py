@@ -16,7 +16,7 @@ from spkphon.corpora.prepare import prepare
 from spkphon.errors import SpkphonError
 from spkphon.formats.audio import Recording
 from spkphon.formats.text import read_table
-from spkphon.formats.wav_scp import audio_files, entry_for, read_recordings
+from spkphon.formats.wav_scp import audio_files, entry_for, portable_entries, read_recordings
 from spkphon.sharding import in_series
 
 
@@ -28,6 +28,19 @@ def heard(folder, allow_commands=False):
     segments = folder / "segments" if (folder / "segments").exists() else None
     recordings = read_recordings(folder / "wav.scp", segments, allow_commands, folder / "scratch")
     return {key: recording.read()[0].tolist() for key, recording in recordings.items()}
+
+
+def test_the_sides_of_a_call_are_kept_apart(tmp_path):
+    soundfile.write(tmp_path / "call.wav", call := pcm(0, channels=2), 8000)
+    soundfile.write(tmp_path / "side.wav", call[:, 1], 8000)
+    (tmp_path / "wav.scp").write_text("a call.wav\nb call.wav\nc side.wav\n")
+    (tmp_path / "reco2file_and_channel").write_text("a call A\nb call B\nc call B\n")
+    expected = dict(zip("abc", call.T[[0, 1, 1]].tolist()))
+    (moved := tmp_path / "moved").mkdir()
+    (moved / "wav.scp").write_text("".join(f"{k} {v}\n" for k, v in portable_entries(tmp_path / "wav.scp").items()))
+    assert heard(tmp_path) == heard(moved) == expected
+    (tmp_path / "segments").write_text("u b 0 0.25\n")
+    assert heard(tmp_path) == {"u": expected["b"][:2000]}
 
 
 def exported(corpus, folder):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from spkphon.arrays import Array, seeded
-from spkphon.corpora.corpus import Corpus, Utterance, as_id, parse_gender
+from spkphon.corpora.corpus import Corpus, Utterance, parse_gender
 from spkphon.corpora.options import Download
 from spkphon.corpora.protocol import ENROLMENT_TAKES, by_speaker
 from spkphon.corpora.source import Source
@@ -56,7 +56,7 @@ def _find(source: Source, corpus: Corpus) -> None:
             unmatched.append(name)
             continue
         where, field = str(files[name]), defaultdict(str, match.groupdict())
-        words, speaker = faults.attempt(parse_words, field["word"], where), as_id(field["speaker"])
+        words, speaker = faults.attempt(parse_words, field["word"], where), source.speaker_id(field["speaker"], where)
         if not words or (wanted and words not in wanted):
             continue
         takes[speaker, words] += 1

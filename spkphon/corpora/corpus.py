@@ -42,6 +42,8 @@ class Utterance:
     session: str = ""
     channel: str = ""
     set: str = ""
+    original: str = ""
+    """The id that it shares with its augmented copies, from Kaldi's utt2uniq."""
 
 
 @dataclass

@@ -5,16 +5,17 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from spkphon.corpora.corpus import SETS, Corpus, TrialList, Utterance, as_id, parse_gender
+from spkphon.corpora.corpus import SETS, Corpus, TrialList, Utterance, parse_gender
 from spkphon.corpora.source import Source
 from spkphon.errors import Faults, fault
 from spkphon.formats.audio import SUFFIXES
 from spkphon.formats.text import Entry, read_entries
 from spkphon.formats.trials import read_trials
-from spkphon.formats.wav_scp import AudioList
+from spkphon.formats.wav_scp import SIDES, AudioList
 from spkphon.formats.words import parse_words
 
-_FILES = ("wav.scp", "text", "utt2spk", "segments", "spk2gender", "utt2session", "utt2channel", "enroll", "trials")
+_LISTS = ("wav.scp", "text", "utt2spk", "segments", "spk2gender", "utt2session", "utt2channel", "enroll", "trials")
+_FILES = (*_LISTS, "utt2uniq", SIDES)
 # What we write ourselves, or what says nothing new.
 _NEEDS_NO_MENTION = re.compile(
     r"spk2utt|utt2dur|sample_rate|spk2fold|frame_shift|corpus\.json|\..*|.*-derived|(?i:readme|licen[cs]e).*"
@@ -46,6 +47,7 @@ def _utterances(folder: Path, name: str, audio: AudioList, source: Source) -> li
     segments, genders, sessions, channels = (
         _table(folder / file, faults) for file in ("segments", "spk2gender", "utt2session", "utt2channel")
     )
+    originals = _table(folder / "utt2uniq", faults)
     recordings = audio.recordings(segments, source.settings.allow_commands, source.made_audio, faults)
     listed, listed_in = (segments, "segments") if segments else (audio.entries, "wav.scp")
     for table in (texts, speakers) if listed else ():
@@ -58,13 +60,15 @@ def _utterances(folder: Path, name: str, audio: AudioList, source: Source) -> li
                 faults.add(where, f"'{key}' is not in {folder / file}", "Add a line for it there")
         if key not in texts or key not in speakers:
             continue
-        speaker, words = as_id(speakers[key][0]), faults.attempt(parse_words, *texts[key])
+        speaker, words = source.speaker_id(*speakers[key]), faults.attempt(parse_words, *texts[key])
         gender = faults.attempt(parse_gender, *genders[speaker]) if speaker in genders else ""
-        labels = (table[key][0] if key in table else "" for table in (sessions, channels))
+        labels = (table[key][0] if key in table else "" for table in (sessions, channels, originals))
         if (recording := recordings.get(key)) and words:
-            session, channel = labels
+            session, channel, original = labels
             utterances.append(
-                Utterance(key, speaker, words, recording, where, texts[key][1], gender or "", session, channel, name)
+                Utterance(
+                    key, speaker, words, recording, where, texts[key][1], gender or "", session, channel, name, original
+                )
             )
     faults.reported |= listed.keys() - {utterance.id for utterance in utterances}
     return utterances
@@ -196,5 +200,11 @@ def read(source: Source) -> Corpus:
         used += [folder for name, folder in _further_directories(source) if _add(corpus, folder, name, source)]
     if unused := _unused(source.path, used, corpus):
         shown = ", ".join(unused[:_MOST_SHOWN]) + (", and more" if len(unused) > _MOST_SHOWN else "")
-        source.faults.warnings.append(f"These are not used: {shown}. See docs/corpora.md for what is read.")
+        warning = f"These are not used: {shown}. See docs/corpora.md for what is read."
+        if any(name.endswith("feats.scp") for name in unused):
+            warning += (
+                " Features are made from the audio. To use yours, put feats.scp in EXP/data/SET/ after stage 0, or set"
+                " `features: {kind: external, scp: FILE}`; see docs/steps.md#bringing-your-own."
+            )
+        source.faults.warnings.append(warning)
     return corpus

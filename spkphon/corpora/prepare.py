@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from spkphon.corpora import clips, directories, rsr2015, sheet
+from spkphon.corpora.copies import settle_copies
 from spkphon.corpora.corpus import Corpus
 from spkphon.corpora.download import fetch
 from spkphon.corpora.index import Index, build_index
@@ -81,6 +82,7 @@ def prepare(
     corpus.sources += [Path(name) for name in {utterance.recording.path for utterance in corpus.utterances}]
     check_ids(corpus.utterances, faults)
     check_genders(corpus.utterances, faults)
+    settle_copies(corpus, bool(settings.folds), faults)
     audio = check_audio(corpus, settings, faults, mapper)
     complete_protocol(corpus, settings.seed, settings.folds)
     _check_lexicons(lexicons, corpus, faults)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import polars as pl
 
-from spkphon.errors import Faults, plural
+from spkphon.errors import Faults, fault
 from spkphon.formats.text import numbered_lines
-from spkphon.formats.trials import trial_table
+from spkphon.formats.trials import report_alike, trial_table
 
 UTTERANCE = re.compile(r"[mf]\d{3}_0[1-9]_0(?:6[1-9]|7[0-3])")
 ENROL_SESSIONS = ("01", "04", "07")
@@ -30,7 +30,6 @@ _SESSION = re.compile(r"\b0?([1-9])\b")
 _SENTENCE = re.compile(r"\b0?(6[1-9]|7[0-3])\b")
 _SEPARATORS = str.maketrans(',;|"', "    ")
 _FLAGS = {"y": True, "n": False}
-_MOST_FAULTS = 20
 
 Prompts = dict[tuple[str, str], tuple[tuple[str, ...], str]]
 """The words of each session and sentence, and where they are given."""
@@ -125,8 +124,5 @@ def read_trial_list(path: Path, prompts: Prompts, faults: Faults) -> pl.DataFram
             tests.append(test)
             targets.append(same_speaker)
     remedy = "The flags must be target-correct, target-wrong, impostor-correct, impostor-wrong; restore the list"
-    for where, cause in wrong[:_MOST_FAULTS]:
-        faults.add(where, cause, remedy)
-    if len(wrong) > _MOST_FAULTS:
-        faults.add(path, f"{plural(len(wrong) - _MOST_FAULTS, 'more line')} like that", remedy)
+    report_alike(faults, (fault(where, cause, remedy) for where, cause in wrong), len(wrong))
     return trial_table(models, tests, targets).with_columns(line=pl.Series(lines, dtype=pl.UInt32))

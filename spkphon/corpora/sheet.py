@@ -11,6 +11,7 @@ from spkphon.corpora.source import Source
 from spkphon.errors import Faults, fault, plural
 from spkphon.formats.audio import Recording
 from spkphon.formats.tables import Row, read_rows
+from spkphon.formats.wav_scp import segment_times
 from spkphon.formats.words import parse_words
 
 _REQUIRED = ("path", "speaker", "text")
@@ -25,10 +26,15 @@ _HEADINGS = {
         "channel": "channel",
         "set": "set split",
         "id": "id utterance utt",
+        "start": "start starttime begin",
+        "end": "end endtime stop",
     }.items()
     for heading in headings.split()
 }
 _SET_NAMES = {name: name for name in SETS} | {"train": "bkg", "test": "eval"}
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!|NAME\?)")
+# Pasting brings these along: spaces without width, soft hyphens and marks of direction.
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 
 
 def _columns(cells: list[str]) -> list[str]:
@@ -54,22 +60,48 @@ def _set_name(cell: str, where: str, settings: CorpusSettings) -> str:
     return name if name in (settings.test_sets or []) else _SET_NAMES.get(name, name)
 
 
-def _utterance(row: dict[str, str], where: str, folder: Path, settings: CorpusSettings) -> Utterance:
+def _named_cells(row: Row, columns: list[str]) -> dict[str, str]:
+    if any(row.cells[len(columns) :]):
+        raise fault(row.where, "more cells than the header has", "Quote text that holds the separator")
+    if columns.index("text") in row.dates:
+        raise fault(row.where, "the text was saved as a date", "Format it as text and type the digits again")
+    named = {column: cell for column, cell in zip(columns, row.cells + [""] * len(columns)) if column}
+    for column, cell in named.items():
+        if columns.index(column) in row.formulas:
+            cause = f"the {column} is a formula whose result was not saved"
+            raise fault(row.where, cause, "Open the workbook in a spreadsheet program, and save it")
+        if _SPREADSHEET_ERROR.fullmatch(cell):
+            raise fault(row.where, f"the {column} is the spreadsheet error {cell}", "Correct it, or remove the row")
+    return {column: cell if column == "path" else _INVISIBLE.sub("", cell).strip() for column, cell in named.items()}
+
+
+def _times(row: dict[str, str], where: str) -> tuple[float, float | None]:
+    start, end = row.get("start", ""), row.get("end", "")
+    try:
+        return segment_times(start.replace(",", ".") or "0", end.replace(",", ".") or "-1")
+    except ValueError:
+        remedy = "Give seconds within the file, with the end after the start; to use whole files, rename the columns"
+        raise fault(where, f"cannot read the start '{start[:40]}' and the end '{end[:40]}'", remedy) from None
+
+
+def _utterance(cells: Row, columns: list[str], source: Source) -> Utterance:
+    row, where = _named_cells(cells, columns), cells.where
     for column in (*_REQUIRED, *{"set", "id", "session"} & row.keys()):
         if not row[column]:
             raise fault(where, f"the {column} is empty", "Fill it in, or remove the row")
-    path, speaker = (folder / row["path"].replace("\\", "/")).resolve(), as_id(row["speaker"])
+    path = (source.path.parent / row["path"].replace("\\", "/")).resolve()
+    speaker = source.speaker_id(row["speaker"], where)
     return Utterance(
         as_id(row.get("id") or f"{speaker}-{path.stem}"),
         speaker,
         parse_words(row["text"], where),
-        Recording(str(path)),
+        Recording(str(path), *_times(row, where)),
         where,
         where,
         parse_gender(row.get("gender", ""), where),
         row.get("session", "").casefold(),
         row.get("channel", "").casefold(),
-        _set_name(row["set"], where, settings) if "set" in row else "",
+        _set_name(row["set"], where, source.settings) if "set" in row else "",
     )
 
 
@@ -77,7 +109,7 @@ def _settle_names(utterances: list[Utterance], source: Source, ids_given: bool) 
     spellings: dict[str, Utterance] = {}
     genders = {utterance.speaker: utterance.gender for utterance in utterances if utterance.gender}
     uses, seen = Counter(utterance.id for utterance in utterances), Counter[str]()
-    for utterance in sorted(utterances, key=lambda utterance: utterance.recording.path):
+    for utterance in sorted(utterances, key=lambda utterance: (utterance.recording.path, utterance.recording.start)):
         plain = unicodedata.normalize("NFKC", utterance.speaker).casefold().strip(".,;:'")
         first = spellings.setdefault(plain, utterance)
         if unicodedata.normalize("NFC", first.speaker) == unicodedata.normalize("NFC", utterance.speaker):
@@ -86,7 +118,7 @@ def _settle_names(utterances: list[Utterance], source: Source, ids_given: bool) 
             cause = f"speaker '{utterance.speaker}' is '{first.speaker}' at {first.where}"
             source.faults.add(utterance.where, cause, "Spell one speaker one way, and two speakers differently")
         utterance.gender = utterance.gender or genders.get(utterance.speaker, "")
-        if uses[utterance.id] > 1 and not ids_given:  # one file name in several folders
+        if uses[utterance.id] > 1 and not ids_given:  # one file name in several folders, or several parts of a file
             seen[utterance.id] += 1
             utterance.id += f"-{seen[utterance.id]}"
 
@@ -99,6 +131,16 @@ def _check_numbers(rows: list[Row], place: int, faults: Faults) -> None:
         )
 
 
+def _session_notes(utterances: list[Utterance]) -> list[str]:
+    sittings = {(utterance.speaker, utterance.session) for utterance in utterances if utterance.session}
+    if len(sittings) < len(utterances):
+        return []
+    return [
+        "Every recording has a session of its own. If those are times within one sitting, enrolment and tests share"
+        " it, which makes error rates look lower than in use."
+    ]
+
+
 def read(source: Source) -> Corpus:
     path, faults, utterances = source.path, source.faults, []
     if not (table := read_rows(path, _is_header)):
@@ -107,17 +149,17 @@ def read(source: Source) -> Corpus:
     columns = _columns(header.cells)
     if twice := [name for name, count in Counter(columns).items() if name and count > 1]:
         raise fault(header.where, f"two columns give the {twice[0]}", "Rename or remove one")
+    if len(times := {"start", "end"} & set(columns)) == 1:
+        heading = header.cells[columns.index(times.pop())]
+        faults.warnings.append(f"{header.where}: '{heading}' is not used. Parts of files need both start and end.")
+    used = [name if len(times) == 2 or name not in ("start", "end") else "" for name in columns]
     for row in rows:
         cells = row.cells
-        if not any(cells) or _columns(cells) == columns or (cells[0].startswith("#") and not any(cells[1:])):
+        is_empty = not any(cells) and not any(used[place] for place in row.formulas if place < len(used))
+        if is_empty or _columns(cells) == columns or (cells and cells[0].startswith("#") and not any(cells[1:])):
             continue
-        named = dict(zip(columns, cells + [""] * len(columns)))
-        if any(cells[len(columns) :]):
-            faults.add(row.where, "more cells than the header has", "Quote text that holds the separator")
-        elif columns.index("text") in row.dates:
-            faults.add(row.where, "the text was saved as a date", "Format it as text and type the digits again")
-        elif utterance := faults.attempt(_utterance, named, row.where, path.parent, source.settings):
+        if utterance := faults.attempt(_utterance, row, used, source):
             utterances.append(utterance)
     _check_numbers(rows, columns.index("text"), faults)
     _settle_names(utterances, source, "id" in columns)
-    return Corpus(utterances, sources=[path])
+    return Corpus(utterances, notes=_session_notes(utterances), sources=[path])

@@ -1,7 +1,7 @@
 """Checks that every kind of corpus must pass."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from statistics import median
 
@@ -12,8 +12,8 @@ from spkphon.corpora.corpus import SETS, Corpus, TrialList, Utterance
 from spkphon.corpora.index import working_rate
 from spkphon.corpora.options import CorpusSettings
 from spkphon.errors import Faults, plural
-from spkphon.formats.audio import AudioError, Defect, Probe, probe
-from spkphon.formats.trials import report_rows
+from spkphon.formats.audio import AudioError, Probe, probe
+from spkphon.formats.trials import report_alike, report_rows
 from spkphon.formats.words import MAX_VOCABULARY
 from spkphon.sharding import Mapper, split
 
@@ -34,12 +34,24 @@ class Inspection:
     rate: int
 
 
+def _duplicates(same: list[Utterance]) -> Iterator[tuple[Utterance, AudioError]]:
+    """Of recordings with the same samples, the first is sound only if all agree on who says what."""
+    if len({utterance.id for utterance in same}) == 1:
+        return
+    agree = len({(utterance.speaker, utterance.words) for utterance in same}) == 1
+    remedy = ". Remove one of them" if agree else ", and speakers or texts differ. Listen, and remove the wrong one"
+    for utterance in same[1:] if agree else same:
+        other = same[1] if utterance is same[0] else same[0]
+        cause = f"'{utterance.id}' is duplicate audio of '{other.id}' ({other.where})"
+        yield utterance, AudioError("duplicate", f"{cause}{remedy}.")
+
+
 def _inspect(utterances: list[Utterance], chosen_rate: int | None, mapper: Mapper) -> Inspection:
     shards = [[utterances[row] for row in rows] for rows in split(np.arange(len(utterances)), 200)]
     results = [result for shard in mapper(_probe_all, shards) for result in shard]
     rate = working_rate((result for result in results if isinstance(result, Probe)), chosen_rate)
     found = Inspection({}, {}, rate)
-    first_with: dict[str, Utterance] = {}
+    alike = defaultdict(list)
     for result, utterance in zip(results, utterances):
         if isinstance(result, AudioError):
             found.flaws[utterance.id] = result
@@ -48,11 +60,13 @@ def _inspect(utterances: list[Utterance], chosen_rate: int | None, mapper: Mappe
             cause = f"{utterance.recording.path} is sampled at {result.rate} Hz, and most others at {rate} Hz or more"
             remedy = f"Replace it, or work at its rate with --set corpus.rate={result.rate}"
             found.flaws[utterance.id] = AudioError("narrowband", f"{cause}. {remedy}.")
-        elif (first := first_with.setdefault(result.digest, utterance)).id != utterance.id:
-            cause = f"'{utterance.id}' is duplicate audio of '{first.id}' ({first.where})"
-            found.flaws[utterance.id] = AudioError("duplicate", f"{cause}. Remove one of them.")
         else:
             found.probes[utterance.id] = result
+            alike[result.digest].append(utterance)
+    for same in alike.values():
+        for utterance, flaw in _duplicates(same):
+            found.flaws[utterance.id] = flaw
+            found.probes.pop(utterance.id, None)
     return found
 
 
@@ -65,22 +79,18 @@ def check_audio(corpus: Corpus, settings: CorpusSettings, faults: Faults, mapper
     tolerated |= {defect for defect in corpus.tolerated_if_few if counts[defect] <= few}
     wanted = ",".join(sorted({*settings.leave_out, *(counts.keys() - tolerated)}))
     hint = f"To leave out such recordings, add --set 'corpus.leave_out=[{wanted}]'."
-    shown: Counter[Defect] = Counter()
+    narrowband: list[str] = []
     for utterance in corpus.utterances:
         if (flaw := found.flaws.get(utterance.id)) and flaw.defect not in tolerated:
-            shown[flaw.defect] += 1
-            # A whole corpus may mix rates, and then one remedy serves for all.
-            if flaw.defect != "narrowband" or shown[flaw.defect] <= _FEW_FILES:
-                faults.errors.append(f"{utterance.where}: {flaw} {hint}")
-    if (more := shown["narrowband"] - _FEW_FILES) > 0:
-        faults.errors.append(f"{plural(more, 'more recording')} below {found.rate} Hz, with the same remedies.")
+            (narrowband if flaw.defect == "narrowband" else faults.errors).append(f"{utterance.where}: {flaw} {hint}")
+    report_alike(faults, narrowband, len(narrowband))  # a whole corpus may mix rates, and one remedy serves for all
     if narrow := sum(probe.rate < found.rate for probe in found.probes.values()):
         faults.warnings.append(f"{plural(narrow, 'recording')} will be resampled up to corpus.rate, {found.rate} Hz.")
-    _leave_out(corpus, {name: flaw.defect for name, flaw in found.flaws.items() if flaw.defect in tolerated})
+    leave_out(corpus, {name: flaw.defect for name, flaw in found.flaws.items() if flaw.defect in tolerated})
     return found
 
 
-def _leave_out(corpus: Corpus, defects: dict[str, Defect]) -> None:
+def leave_out(corpus: Corpus, defects: Mapping[str, str]) -> None:
     """Remove recordings, the models left with none, and their trials, and say so."""
     corpus.utterances = [utterance for utterance in corpus.utterances if utterance.id not in defects]
     affected: Counter[str] = Counter()
@@ -157,9 +167,11 @@ def check_words(utterances: list[Utterance], lexicon: Collection[str] | None, fa
         cause = f"the transcripts hold {len(known)} different words, and the limit is {MAX_VOCABULARY}"
         faults.add(utterances[0].text_where, cause, "Use a corpus with a small vocabulary")
         return
+    unlisted: set[str] = set()
     for utterance in utterances:
-        for word in sorted(set(utterance.words) - known):
+        for word in sorted(set(utterance.words) - known - unlisted):
             if lexicon is not None and word not in lexicon:
+                unlisted.add(word)  # one line of the lexicon mends all its uses
                 cause, remedy = "is not in the lexicon", "add it to the file that aligner.lexicon names"
             else:
                 cause, remedy = (f"is said {plural(counts[word], 'time')} in bkg", "add training recordings of it")

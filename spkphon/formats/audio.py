@@ -17,7 +17,7 @@ from spkphon.arrays import Array
 from spkphon.errors import SpkphonError, plural
 from spkphon.formats.decoding import Sound, Undecodable, opened
 
-SUFFIXES = {".wav", ".flac", ".sph", ".ogg", ".mp3", ".opus", ".m4a", ".mp4", ".aac", ".webm"}
+SUFFIXES = {".wav", ".flac", ".sph", ".ogg", ".mp3", ".opus", ".m4a", ".mp4", ".aac", ".webm", ".amr", ".gsm"}
 FULL_SCALE = 32768.0
 MAX_SECONDS = 120.0
 MIN_SECONDS_PER_WORD = 0.1
@@ -58,6 +58,10 @@ class Recording:
     def own_rate(self) -> int:
         with self.opened() as sound:
             return sound.rate
+
+    def channel_count(self) -> int:
+        with self.opened(most_seconds=0) as sound:
+            return int(sound.block(0, 0).shape[1])
 
     @contextmanager
     def opened(self, most_seconds: float = MAX_SECONDS) -> Iterator[Sound]:

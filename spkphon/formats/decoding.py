@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,12 +16,15 @@ import numpy as np
 import soundfile
 
 from spkphon.arrays import Array
+from spkphon.formats.audio_lengths import TAG, UNKNOWN_FRAMES, bytes_at, is_chained, is_cut_short, runs_past_its_header
 
 # Only these are opened, since FFmpeg would also follow a playlist to other files and hosts.
-_FFMPEG_OPTIONS = {"format_whitelist": "aac,amr,asf,caf,flac,matroska,mov,mp3,ogg,wav", "protocol_whitelist": "none"}
-# Programs that write a WAV to a pipe cannot know its length, and claim one at least this large.
-_UNKNOWN_BYTES = 0x7FFF0000
-_UNKNOWN_FRAMES = 2**62
+_FFMPEG_FORMATS = "aac,aiff,amr,asf,caf,flac,gsm,matroska,mov,mp3,ogg,wav"
+_FFMPEG_OPTIONS = {"format_whitelist": _FFMPEG_FORMATS, "protocol_whitelist": "none"}
+# libsndfile only guesses the length of an MP3, and merely opening one can print warnings that name no file.
+_MPEG_START = re.compile(rb"ID3|\xff[\xe0-\xff]")
+_MP3_FIRST_FRAMES = 4
+_AMR_PAUSE_BYTES, _AMR_FRAMES_A_SECOND = 6, 50
 _CODEC_DELAY_SECONDS = 0.25
 
 
@@ -39,22 +43,6 @@ class Sound:
     """Whether it is 16-bit mono WAV with a true header, which Kaldi reads as it is."""
 
 
-def _header(path: str) -> bytes:
-    with Path(path).open("rb") as file:
-        return file.read(1024)
-
-
-def _is_cut_short(file: soundfile.SoundFile, path: str) -> bool:
-    """libsndfile reads what is there without complaint, so ask what the header promised."""
-    if file.format == "NIST":
-        promised = re.search(rb"sample_count -i (\d+)", _header(path))
-        return promised is not None and int(promised[1]) > file.frames
-    if file.format == "OGG":
-        return bool(file.frames >= _UNKNOWN_FRAMES or re.search("lacks an end-of-stream|Junk after", file.extra_info))
-    sizes = re.search(r"data *: (\d+) \(should be (\d+)\)", file.extra_info)
-    return sizes is not None and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_BYTES
-
-
 def _from_libsndfile(file: soundfile.SoundFile) -> Sound:
     def block(first: int, count: int) -> Array:
         try:
@@ -71,30 +59,68 @@ def _from_libsndfile(file: soundfile.SoundFile) -> Sound:
     return Sound(file.samplerate, file.frames, block, plain)
 
 
-def _promised_seconds(container: Any, path: str) -> float:
+def _container(file: IO[bytes], kind: str | None = None) -> Any:
+    import av
+
+    return av.open(file, "r", kind, container_options=_FFMPEG_OPTIONS, metadata_errors="ignore")
+
+
+def _track(container: Any) -> Any:
+    """The audio track that a player would play."""
+    tracks = container.streams.audio
+    if not tracks:
+        raise Undecodable("holds no audio track")
+    chosen = (
+        tracks if len(tracks) == 1 else [track for track in tracks if track.disposition & track.disposition.default]
+    )
+    if len(chosen) != 1:
+        cause = f"holds {len(tracks)} audio tracks, and does not mark just one as the default"
+        raise Undecodable(cause, "Save the one with the speech as a file of its own")
+    return chosen[0]
+
+
+def _stated_by_mp3(path: str) -> float:
+    """FFmpeg distrusts the header of a file that long tags make larger than stated, so it is shown only the start."""
+    with Path(path).open("rb") as file, _container(file) as whole:
+        ends = [packet.pos + packet.size for packet in islice(whole.demux(audio=0), _MP3_FIRST_FRAMES) if packet.size]
+    with _container(io.BytesIO(bytes_at(path, 0, max(ends, default=0))), "mp3") as start:
+        return float(start.duration or 0) / 1e6
+
+
+def _promised_seconds(track: Any, path: str) -> float:
     """The length that the header states, or 0 where FFmpeg only guesses one from the size of the file."""
-    stream, kind = container.streams.audio[0], container.format.name
+    container, kind = track.container, track.container.format.name
     # The header that gives an MP3's length also gives its encoder's delay, and so a start after 0.
-    if kind in ("aac", "amr", "wav") or (kind == "mp3" and not stream.start_time):
+    if kind in ("aac", "amr", "gsm", "wav") or (kind == "mp3" and not track.start_time):
         return 0.0
-    if kind == "mp3":  # FFmpeg distrusts that header in a file with long tags
-        return float(soundfile.info(path).duration)
-    if stream.duration:
-        return float(stream.duration * stream.time_base)
+    if kind == "mp3":
+        return _stated_by_mp3(path)
+    if track.duration:
+        return float(track.duration * track.time_base)
     return float(container.duration or 0) / 1e6 if len(container.streams) == 1 else 0.0
 
 
-def _coded_frames(container: Any) -> Iterator[Any]:
-    """The frames of the first audio track. An MP3 may end in tags or padding, which are no damage."""
+def _amr_pause(track: Any) -> Any:
     import av
 
-    failure = None
-    for packet in container.demux(audio=0):
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, track.rate // _AMR_FRAMES_A_SECOND), np.float32), "fltp", "mono")
+    frame.sample_rate = track.rate
+    return frame
+
+
+def _coded_frames(track: Any) -> Iterator[Any]:
+    """An MP3 may end in tags or padding, and joined ones have tags between them. Those are no damage."""
+    import av
+
+    failure, is_mp3 = None, track.container.format.name == "mp3"
+    for packet in track.container.demux(track):
         try:
-            frames = packet.decode()
+            # AMR sends no speech in a pause, and FFmpeg cannot make the noise that stands for one.
+            is_pause = 0 < packet.size <= _AMR_PAUSE_BYTES and track.codec_context.name.startswith("amr")
+            frames = [_amr_pause(track)] if is_pause else packet.decode()
         except av.InvalidDataError as error:
-            frames, failure = [], error
-        if failure and (frames or container.format.name != "mp3"):
+            frames, failure = [], failure if is_mp3 and TAG.match(bytes(packet)[:8]) else error
+        if failure and (frames or not is_mp3):
             raise failure
         yield from frames
 
@@ -106,14 +132,10 @@ def _decode_into(spool: IO[bytes], path: str, most_seconds: float) -> tuple[int,
     rate = frames = channels = 0
     to_floats = av.AudioResampler("flt")
     try:
-        with (
-            Path(path).open("rb") as file,
-            av.open(file, "r", container_options=_FFMPEG_OPTIONS, metadata_errors="ignore") as container,
-        ):
-            if not container.streams.audio:
-                raise Undecodable("holds no audio track")
-            promised = _promised_seconds(container, path)
-            for coded in _coded_frames(container):
+        with Path(path).open("rb") as file, _container(file) as container:
+            track = _track(container)
+            promised = _promised_seconds(track, path)
+            for coded in _coded_frames(track):
                 if frames and (rate, channels) != (coded.sample_rate, coded.layout.nb_channels):
                     raise Undecodable("changes its rate or channels part of the way through", "Convert it to WAV")
                 rate, channels = coded.sample_rate, coded.layout.nb_channels
@@ -122,7 +144,7 @@ def _decode_into(spool: IO[bytes], path: str, most_seconds: float) -> tuple[int,
                     frames += frame.samples
                 if frames > most_seconds * rate:
                     return rate, frames, channels
-    except (av.FFmpegError, soundfile.SoundFileError, ValueError):
+    except (av.FFmpegError, ValueError):
         raise Undecodable("is unreadable or truncated", "Use WAV, FLAC, SPHERE, Ogg, MP3, M4A, AAC or WebM") from None
     if not frames:
         raise Undecodable("is empty")
@@ -145,7 +167,7 @@ def _spooled(path: str, _version: tuple[int, int]) -> Sound:
 
 
 def _from_ffmpeg(path: str, most_seconds: float | None) -> Sound:
-    header = _header(path)
+    header = bytes_at(path)
     if not header:
         raise Undecodable("is empty")
     if header.startswith(b"NIST") and b"shorten" in header:
@@ -162,19 +184,25 @@ def _from_ffmpeg(path: str, most_seconds: float | None) -> Sound:
 def opened(path: str, offset: int = 0, most_seconds: float | None = None) -> Iterator[Sound]:
     """The file, or the WAV that begins at `offset` in an archive. Decoding may stop once past `most_seconds`."""
     with Path(path).open("rb", buffering=0) as raw:
+        is_mpeg = not offset and _MPEG_START.match(raw.read(3))
         raw.seek(offset)
         try:
-            file = soundfile.SoundFile(os.dup(raw.fileno()))
+            file = None if is_mpeg else soundfile.SoundFile(os.dup(raw.fileno()))
         except soundfile.SoundFileError:
             if offset:
                 raise Undecodable(f"holds no WAV at byte {offset}", "Correct the offset") from None
             file = None
     if file is not None:
         with file:
-            if _is_cut_short(file, path):
+            if is_cut_short(file, path):
                 raise Undecodable("is truncated")
-            # libsndfile stops at the length that it expects: a guess for MP3, and unknown for what a pipe wrote.
-            if offset or (file.format != "MP3" and 0 < file.frames < _UNKNOWN_FRAMES):
+            if not offset and runs_past_its_header(file, path):
+                cause = f"goes on past the {file.frames / file.samplerate:.2f} s that its header gives"
+                raise Undecodable(cause, "If the rest is speech, mend it with `sox --ignore-length OLD.wav NEW.wav`")
+            # libsndfile stops at the length that it expects: a guess for MP3, unknown for what a pipe wrote,
+            # and that of the first of several joined Ogg files.
+            is_known = 0 < file.frames < UNKNOWN_FRAMES and not file.subtype.startswith("MPEG")
+            if offset or (is_known and not is_chained(file, path)):
                 yield _from_libsndfile(file)
                 return
     yield _from_ffmpeg(path, most_seconds)

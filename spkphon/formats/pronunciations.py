@@ -39,6 +39,9 @@ def _lines(path: Path) -> list[tuple[str, str, str]]:
 def read_lexicon(name: str) -> dict[str, list[list[str]]]:
     """Each word's pronunciations. Their probabilities are not used."""
     faults, lines = Faults(), _lines(lexicon_path(name))
+    if lines and all(re.search(".[,;|]", word) for _, word, _ in lines):
+        cause = f"every word is joined to its phones by a comma or the like, as in '{lines[0][1][:80]}'"
+        raise fault(lines[0][0], cause, "Write 'word phone phone ...', with spaces or tabs between")
     # Phones may be whole numbers, as in SAMPA. So a bare 1 is a probability only in a file that has them.
     numbers = [_PROBABILITIES.match(rest) for _, _, rest in lines]
     has_probabilities = all(numbers) or any("." in found[0] for found in numbers if found)

@@ -19,6 +19,8 @@ from spkphon.formats.text import read_text
 _SEPARATORS = ",\t;|"
 _MOST_TITLE_LINES = 20
 _AUDIO_NAME = re.compile(rf"\w({'|'.join(map(re.escape, SUFFIXES))})\b", re.IGNORECASE)
+_SHEET_XML = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
+_LITERALS_OF_FORMAT = re.compile(r'\[.*?\]|".*?"|\\.')
 
 IsHeader = Callable[[list[str]], bool]
 
@@ -30,6 +32,8 @@ class Row:
     numbers: set[int] = field(default_factory=set)
     """The places of the cells that a workbook holds as numbers, and so without leading zeros."""
     dates: set[int] = field(default_factory=set)
+    formulas: set[int] = field(default_factory=set)
+    """Those whose result the workbook does not hold."""
 
 
 def _delimited_rows(path: Path, lines: list[str], first: int, separator: str) -> Iterator[Row]:
@@ -65,6 +69,9 @@ def _workbook_row(where: str, cells: tuple[Any, ...]) -> Row:
         value = "" if cell.value is None else cell.value
         if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
             row.dates.add(place)
+            shows_time = re.search("[hHsS]", _LITERALS_OF_FORMAT.sub("", cell.number_format))
+            if isinstance(value, datetime.datetime) and not shows_time:
+                value = value.date()
         elif isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0:
             value = str(int(value))
             if re.fullmatch("00+", cell.number_format):  # shown with its leading zeros
@@ -75,16 +82,47 @@ def _workbook_row(where: str, cells: tuple[Any, ...]) -> Row:
     return row
 
 
-def _sheets(path: Path) -> dict[str, list[Row]]:
+def _fill_down(rows: list[Row], place: int) -> None:
+    """A merged cell counts for each of its rows that is not empty."""
+    for row in rows[1:]:
+        if any(row.cells) and place < len(rows[0].cells):
+            row.cells += [""] * (place + 1 - len(row.cells))
+            row.cells[place] = rows[0].cells[place]
+            if place in rows[0].formulas:
+                row.formulas.add(place)
+
+
+def _sheet_rows(path: Path, sheet: Any) -> list[Row]:
+    from openpyxl.utils import coordinate_to_tuple, range_boundaries
+    from openpyxl.xml.functions import iterparse
+
+    sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table short
+    rows = [_workbook_row(f"{path}:{number}", cells) for number, cells in enumerate(sheet.iter_rows(), 1)]
+    # openpyxl tells of merged cells only if it loads every cell, even the millions that are merely formatted.
+    with sheet._get_source() as xml:
+        for _, element in iterparse(xml):
+            tag = element.tag.removeprefix(_SHEET_XML)
+            if tag == "c" and element.find(f"{_SHEET_XML}f") is not None and element.get("r"):
+                if not element.findtext(f"{_SHEET_XML}v") and element.get("t") != "str":  # a result may be ""
+                    number, column = coordinate_to_tuple(element.get("r"))
+                    rows[number - 1].formulas.add(column - 1)
+            elif tag == "mergeCell":
+                left, top, _, bottom = range_boundaries(element.get("ref"))
+                _fill_down(rows[(top or 1) - 1 : bottom], (left or 1) - 1)
+            elif tag == "row":
+                element.clear()
+    return rows
+
+
+def _sheets(path: Path) -> tuple[dict[str, list[Row]], dict[str, list[Row]]]:
+    """Those that are shown, and those that are hidden."""
     import openpyxl
 
-    sheets = {}
+    shown, hidden = dict[str, list[Row]](), dict[str, list[Row]]()
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # of styles and extensions
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table short
-                rows = enumerate(sheet.iter_rows(), 1)
-                sheets[sheet.title] = [_workbook_row(f"{path}:{number}", cells) for number, cells in rows]
+                (shown if sheet.sheet_state == "visible" else hidden)[sheet.title] = _sheet_rows(path, sheet)
     except (
         zipfile.BadZipFile,
         zlib.error,
@@ -96,17 +134,20 @@ def _sheets(path: Path) -> dict[str, list[Row]]:
         ValueError,
     ):
         raise fault(path, "is no readable workbook", "Save it again as .xlsx without a password, or as CSV") from None
-    return sheets
+    return shown, hidden
 
 
 def _workbook(path: Path, is_header: IsHeader) -> list[Row]:
-    tables = {}
-    for title, rows in _sheets(path).items():
-        if headers := [number for number, row in enumerate(rows[:_MOST_TITLE_LINES]) if is_header(row.cells)]:
-            tables[title] = rows[headers[0] :]
-    if len(tables) > 1:
-        raise fault(path, f"several sheets hold such a table ({', '.join(tables)})", "Put all the rows on one")
-    return next(iter(tables.values()), [])
+    for sheets in _sheets(path):
+        tables = {}
+        for title, rows in sheets.items():
+            if headers := [number for number, row in enumerate(rows[:_MOST_TITLE_LINES]) if is_header(row.cells)]:
+                tables[title] = rows[headers[0] :]
+        if len(tables) > 1:
+            raise fault(path, f"several sheets hold such a table ({', '.join(tables)})", "Put all the rows on one")
+        if tables:
+            return tables.popitem()[1]
+    return []
 
 
 def read_rows(path: Path, is_header: IsHeader) -> list[Row]:

@@ -1,4 +1,4 @@
-"""The layouts of trial lists and score files. There is no option: exactly one layout must fit every line."""
+"""The layouts of trial lists and score files. A header names the columns, or exactly one layout fits every line."""
 
 import re
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import polars as pl
 
 from spkphon.errors import fault
 from spkphon.formats.text import REMARK, decoded, read_bytes
+from spkphon.formats.trial_headers import HEADINGS, Header, find_header
 
 TRIAL_LAYOUTS = (
     "model test label",  # Kaldi and VOiCES
@@ -28,7 +29,7 @@ SCORE_LAYOUTS = (
 )
 _SEPARATORS = (" ", ",", ";")
 _LABEL_WORDS = {"target": True, "tgt": True, "nontarget": False, "non-target": False, "imp": False}
-_LABELS = _LABEL_WORDS | {"1": True, "0": False}
+_LABELS = _LABEL_WORDS | {"1": True, "0": False, "true": True, "false": False}
 _CELLS = [f"cell{number}" for number in range(5)]
 _SAMPLE_BYTES = 1 << 15
 _BLOCK_BYTES = 1 << 18
@@ -55,11 +56,12 @@ def _has_spare_spaces(data: bytes) -> bool:
     return data.startswith(b" ") or any(((block[1:] == space) & (block[:-1] <= space)).any() for block in blocks)
 
 
-def _cells(data: bytes, separator: str) -> pl.DataFrame:
+def _cells(data: bytes, separator: str, count: int = len(_CELLS)) -> pl.DataFrame:
     """The first cells of each line that is neither empty nor a remark, as text, with its line number."""
     if separator == " " and _has_spare_spaces(data):
         data = re.sub(rb"(?m)^ +|(?<= ) +", b"", data)
-    header = separator.join(_CELLS).encode() + b"\n"
+    names = [f"cell{number}" for number in range(count)]
+    header = separator.join(names).encode() + b"\n"
     cells = pl.read_csv(
         header + data, separator=separator, quote_char=None, infer_schema=False, truncate_ragged_lines=True
     )
@@ -68,7 +70,7 @@ def _cells(data: bytes, separator: str) -> pl.DataFrame:
         cells = cells.select(pl.all().str.strip_chars(' "').replace("", None))
     first = pl.col("cell0")
     is_remark = first.str.contains(f"^{REMARK.pattern}").fill_null(False)
-    is_empty = pl.all_horizontal(pl.col(_CELLS).is_null())
+    is_empty = pl.all_horizontal(pl.col(names).is_null())
     cells = cells.with_row_index("line", offset=1)
     return cells.filter(~is_empty & ~is_remark) if cells["cell0"].has_nulls() or b"#" in data else cells
 
@@ -78,8 +80,8 @@ def _value(name: str, cell: pl.Expr, separator: str) -> pl.Expr:
     if name == "label":
         return cell.str.to_lowercase().replace_strict(_LABELS, default=None, return_dtype=pl.Boolean)
     if name == "score":
-        # Spreadsheets separate cells by semicolons where the decimal mark is a comma.
-        return (cell.str.replace(",", ".") if separator == ";" else cell).cast(pl.Float64, strict=False)
+        # Where a comma does not separate cells, it is the decimal mark.
+        return (cell if separator == "," else cell.str.replace(",", ".", literal=True)).cast(pl.Float64, strict=False)
     if name == "side":
         return cell.str.to_lowercase().replace_strict({"a": "a", "b": "b"}, default=None, return_dtype=pl.String)
     return cell
@@ -102,18 +104,16 @@ def _judged(cells: pl.DataFrame, layout: str, separator: str) -> pl.DataFrame:
     return cells.with_columns(**values).with_columns(fits=pl.all_horizontal(conditions).fill_null(False))
 
 
-def _is_header() -> pl.Expr:
-    model = pl.col("model").str.contains(r"(?i)^(model|enroll?(ment)?|speaker|spk)[ _-]?(id)?$")
-    test = pl.col("test").str.contains(r"(?i)^(test|segment|utt(erance)?)[ _-]?(id)?$")
-    return (model & test).fill_null(False)
+def _is_header(model: pl.Expr, test: pl.Expr) -> pl.Expr:
+    return (model.str.contains(HEADINGS["model"]) & test.str.contains(HEADINGS["test"])).fill_null(False)
 
 
 def _reading(cells: pl.DataFrame, layout: str, separator: str, layouts: tuple[str, ...]) -> Reading:
-    judged = _judged(cells, layout, separator)
-    if judged.head(_MOST_TITLE_LINES).select((_is_header() & pl.col("fits")).any()).item():  # 'model test target'
-        judged = judged.filter(~_is_header())
+    judged, is_header = _judged(cells, layout, separator), _is_header(pl.col("model"), pl.col("test"))
+    if judged.head(_MOST_TITLE_LINES).select((is_header & pl.col("fits")).any()).item():  # 'model test target'
+        judged = judged.filter(~is_header)
     rows = judged if judged["fits"].all() else judged.filter("fits")
-    others = judged.filter(~pl.col("fits")).filter(~_is_header())
+    others = judged.filter(~pl.col("fits")).filter(~is_header)
     others = others.with_columns(text=pl.concat_str(_CELLS, separator=separator, ignore_nulls=True).str.head(80))
     titles = others.clear()
     if len(others):
@@ -129,11 +129,53 @@ def _reading(cells: pl.DataFrame, layout: str, separator: str, layouts: tuple[st
     return Reading(layout, rows.select("line", *columns), titles.select("line", "text"), others.select("line", "text"))
 
 
+def _by_header(data: bytes, header: Header) -> Reading:
+    """Columns in any order and among any others, as pandas and spreadsheets write them."""
+    separator, width = header.separator, len(header.names)
+    cells = _cells(data.replace(b"\t", b" ") if separator == " " else data, separator, width + 1)
+    text = pl.concat_str(pl.exclude("line"), separator=separator, ignore_nulls=True).str.head(80).alias("text")
+    titles, cells = cells.filter(pl.col("line") < header.line), cells.filter(pl.col("line") > header.line)
+    values = {
+        name: _value(name, pl.col(f"cell{header.names.index(name)}"), separator).alias(name)
+        for name in HEADINGS
+        if name in header.names
+    }
+    cells = cells.filter(~_is_header(values["model"], values["test"]))  # of lists that were joined
+    if "side" in values and cells.select(values["side"].is_null().all()).item():  # a channel may be a handset
+        del values["side"]
+    fits = pl.all_horizontal(pl.col(f"cell{width}").is_null(), *(value.is_not_null() for value in values.values()))
+    rows, unfit = cells.filter(fits).select("line", *values.values()), cells.filter(~fits).select("line", text)
+    layout = " ".join(name if name in values else "other" for name in header.names)
+    # Lines above the header that are like those below it would be lost as titles.
+    unfit = pl.concat([titles.filter(fits).select("line", text), unfit])
+    return Reading(layout, rows, titles.filter(~fits).select("line", text), unfit)
+
+
+def _require_one_label(path: Path, sample: bytes, reading: Reading, separator: str) -> None:
+    """Further columns may hold flags, so 1 and 0 are not known to be the labels if another column could be."""
+    cells = _cells(sample, separator).join(reading.rows.select("line"), on="line")
+    place = reading.layout.split().index("label")
+    if cells.select(pl.col(_CELLS[place]).str.to_lowercase().is_in(list(_LABEL_WORDS)).any()).item():
+        return
+    for other in range(place + 1, len(_CELLS)):
+        labels = cells.select(_value("label", pl.col(_CELLS[other]), separator)).to_series()
+        if not labels.has_nulls() and labels.n_unique() == 2:
+            cause = f"both column {place + 1} and column {other + 1} could be the label"
+            raise fault(path, cause, "Name the columns in a first line, such as 'model test other label'")
+
+
 def read_list(path: Path, layouts: tuple[str, ...]) -> Reading:
-    """By the one layout that fits every line; failing that, by the one that comes closest."""
+    """By its header, or by the one layout that fits every line; failing that, by the one that comes closest."""
     data = read_bytes(path)
     if not data.isascii() or b"\r" in data or b"\0" in data:  # otherwise decoding changes nothing, and takes seconds
         data = decoded(data, path).replace("\xa0", " ").encode()
+    value = "score" if "score" in layouts[0] else "label"
+    lines = data[:_SAMPLE_BYTES].decode(errors="ignore").split("\n")[: _MOST_TITLE_LINES + 1]
+    if header := find_header(lines, value):
+        if header.names.count(value) > 1:
+            raise fault(f"{path}:{header.line}", f"two columns give the {value}", "Rename or remove one")
+        if not (layouts := tuple(filter(header.agrees_with, layouts))):
+            return _by_header(data, header)
     data = data.replace(b"\t", b" ")
     sample = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or None]
     fitting: dict[tuple[str, str], int] = {}
@@ -150,4 +192,7 @@ def read_list(path: Path, layouts: tuple[str, ...]) -> Reading:
     if len(whole) > 1:
         cause = f"every line can be read both as '{whole[0].layout}' and as '{whole[1].layout}'"
         raise fault(path, cause, "Write the labels as target and nontarget")
-    return min(readings, key=lambda reading: len(reading.unfit))
+    reading, (_, separator) = min(zip(readings, candidates), key=lambda pair: len(pair[0].unfit))
+    if not header and value == "label" and reading.layout.endswith("..."):
+        _require_one_label(path, sample, reading, separator)
+    return reading

@@ -1,6 +1,7 @@
 """Trial lists and score files, read fast enough for tens of millions of lines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,18 @@ _PAIR = ("model", "test")
 _MOST_SHOWN = 20
 
 
+def report_alike(faults: Faults, first: Iterable[object], count: int) -> None:
+    """`count` faults of one kind, given the first of them. Too many to show are one fault, which says how many."""
+    shown = [str(error) for error in islice(first, _MOST_SHOWN)]
+    if count > _MOST_SHOWN:
+        shown = ["\n    ".join([f"{count:,} lines share a fault. The first {_MOST_SHOWN}:", *shown])]
+    faults.errors += shown
+
+
 def report_rows(faults: Faults, path: object, rows: pl.DataFrame, cause: str, remedy: str) -> None:
-    """One fault for each of the first rows; `cause` may name their columns in braces."""
-    for row in rows.head(_MOST_SHOWN).iter_rows(named=True):
-        faults.add(f"{path}:{row['line']}", cause.format(**row), remedy)
-    if len(rows) > _MOST_SHOWN:
-        faults.add(path, f"{plural(len(rows) - _MOST_SHOWN, 'more line')} like that", remedy)
+    """A fault for each row; `cause` may name their columns in braces."""
+    first = rows.head(_MOST_SHOWN).iter_rows(named=True)
+    report_alike(faults, [fault(f"{path}:{row['line']}", cause.format(**row), remedy) for row in first], len(rows))
 
 
 def without_repeats(faults: Faults, path: object, rows: pl.DataFrame, keys: Sequence[str] = _PAIR) -> pl.DataFrame:
@@ -88,6 +95,11 @@ def read_scored_trials(
     else:
         joined = trials.join(scores.drop("line"), on=keys, how="left")
     missing = joined.filter(pl.col("score").is_null()).sort("line")
+    if len(missing) == len(trials) > 1:
+        line, model, test = scores.select("line", *_PAIR).row(0)
+        cause = f"no score is for a trial of {trials_path}. Read as '{reading.layout}', this is for '{model} {test}'"
+        remedy = "Check the ids; or name the columns in a first line, such as 'score model test'"
+        raise fault(f"{scores_path}:{line}", cause, remedy)
     report_rows(faults, trials_path, missing, "'{model} {test}' has no score", f"Add it to {scores_path}")
     if "label" in joined.columns:
         contrary = joined.filter(pl.col("label") != pl.col("target")).sort("line")

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from spkphon.errors import Faults, fault
-from spkphon.formats.audio import Recording
+from spkphon.formats.audio import AudioError, Recording
 from spkphon.formats.text import Entry, read_entries
 
 _CONVERTER = "-m spkphon.formats.to_wav"
@@ -22,6 +22,8 @@ _OWN_PIPE = re.compile(
 _IN_ARCHIVE = re.compile(r"(?P<path>.+):(?P<offset>\d{1,18})")
 _SHELL_WORDS = re.compile(r"'(.*?)'|\"(.*?)\"|([^\s|<;]+)")
 _LATEST_SECOND = 1e7
+SIDES = "reco2file_and_channel"
+_CHANNEL_OF_SIDE = {"a": 0, "b": 1, "1": 0, "2": 1}
 
 
 def entry_for(recording: Recording, plain_wav: bool) -> str:
@@ -35,12 +37,32 @@ def entry_for(recording: Recording, plain_wav: bool) -> str:
     return f"{shlex.quote(sys.executable)} {_CONVERTER}{channel}{offset} {shlex.quote(path)} |"
 
 
+def segment_times(first: str, last: str) -> tuple[float, float | None]:
+    """In seconds; an end of -1 is that of the file. Raises ValueError."""
+    start, end = float(first), None if float(last) == -1 else float(last)
+    if not 0 <= start < (_LATEST_SECOND if end is None else end) <= _LATEST_SECOND:
+        raise ValueError
+    return start, end
+
+
+def _side_of_call(file: Recording, fields: str, where: str) -> int | None:
+    """The channel that a line of reco2file_and_channel names; None if wav.scp already gives a single one."""
+    try:
+        if file.channel is not None or file.channel_count() == 1:
+            return None
+    except (AudioError, OSError):  # reported when the audio is checked
+        return None
+    if (side := fields.split()[-1].lower()) not in _CHANNEL_OF_SIDE:
+        raise fault(where, f"'{side[:80]}' is no side of a call", "Write 'recording file A' or 'recording file B'")
+    return _CHANNEL_OF_SIDE[side]
+
+
 def _segment(fields: str, where: str, files: dict[str, Recording | None]) -> Recording | None:
     try:
         name, first, last, *rest = fields.split()
-        start, end = float(first), None if float(last) == -1 else float(last)
+        start, end = segment_times(first, last)
         (channel,) = map(int, rest) if rest else (None,)
-        if not (0 <= start < (_LATEST_SECOND if end is None else end) <= _LATEST_SECOND and (channel or 0) >= 0):
+        if (channel or 0) < 0:
             raise ValueError
     except ValueError:
         remedy = "Write 'utterance recording start end', in seconds with the end after the start, then any channel"
@@ -49,7 +71,7 @@ def _segment(fields: str, where: str, files: dict[str, Recording | None]) -> Rec
         raise fault(where, f"recording '{name}' is not in wav.scp", "Add it, or correct the name")
     if not (file := files[name]):
         return None
-    if file.channel is not None and channel:
+    if file.channel is not None and channel and channel != file.channel:
         raise fault(where, f"wav.scp gives one channel of '{name}', not channel {channel}", "Remove the last column")
     return replace(file, start=start, end=end, channel=channel if file.channel is None else file.channel)
 
@@ -97,8 +119,20 @@ class AudioList:
         found = {base: list(filter(os.path.isfile, (Path(base, word) for word in words))) for base in self._bases}
         return max(found.items(), key=lambda item: len(item[1]))
 
-    def portable(self, entry: str) -> str:
+    def sides(self, files: dict[str, Recording | None], faults: Faults) -> dict[str, int]:
+        """The channel of each recording that is one side of a stereo call."""
+        lines = read_entries(self.folder / SIDES, faults) if (self.folder / SIDES).is_file() else {}
+        listed = {key: file for key in lines if (file := files.get(key))}
+        sides = {key: faults.attempt(_side_of_call, file, *lines[key]) for key, file in listed.items()}
+        return {key: side for key, side in sides.items() if side is not None}
+
+    def files(self) -> dict[str, Recording | None]:
+        return {key: self._file(entry) for key, (entry, _) in self.entries.items()}
+
+    def portable(self, entry: str, side: int | None) -> str:
         if file := self._file(entry):
+            if side is not None:
+                return entry_for(replace(file, channel=side), plain_wav=False)
             return entry if file.path in entry else entry_for(file, plain_wav=not entry.endswith("|"))
         return f"cd {shlex.quote(self._place_of(entry)[0])} && {entry}"
 
@@ -127,16 +161,22 @@ class AudioList:
         self, segments: dict[str, Entry], allow_commands: bool, scratch: Path, faults: Faults
     ) -> dict[str, Recording]:
         """By utterance id, less those with a fault. What commands write is kept in `scratch`."""
-        files = {key: self._file(entry) for key, (entry, _) in self.entries.items()}
+        files = self.files()
         commands = [key for key, file in files.items() if not file]
         if commands and not allow_commands:
             remedy = "If you trust this corpus, add --set corpus.allow_commands=true"
             faults.add(self.entries[commands[0]][1], "holds shell commands, which are not run by default", remedy)
         else:
             files |= {key: faults.attempt(self._output_of, *self.entries[key], scratch) for key in commands}
+        sides = self.sides(files, faults)
         if segments:
             files = {key: faults.attempt(_segment, *entry, files) for key, entry in segments.items()}
-        return {key: recording for key, recording in files.items() if recording}
+            sides = {key: sides[name] for key, (line, _) in segments.items() if (name := line.split()[0]) in sides}
+        return {
+            key: replace(file, channel=sides[key]) if key in sides and file.channel is None else file
+            for key, file in files.items()
+            if file
+        }
 
 
 def _audio_list(wav_scp: Path, faults: Faults) -> AudioList:
@@ -166,5 +206,6 @@ def portable_entries(wav_scp: Path) -> dict[str, str]:
     """The entries, changed where needed so that they name the same audio from any folder."""
     faults = Faults()
     audio = _audio_list(wav_scp, faults)
+    sides = audio.sides(audio.files(), faults)
     faults.raise_if_any()
-    return {key: audio.portable(entry) for key, (entry, _) in audio.entries.items()}
+    return {key: audio.portable(entry, sides.get(key)) for key, (entry, _) in audio.entries.items()}

@@ -12,7 +12,11 @@ MAX_VOCABULARY = 100
 _NAMES = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _SPELLINGS = {name: str(digit) for digit, name in enumerate(_NAMES)} | {"oh": "0"}
 _SEPARATORS = re.compile(r"[\s,;/\-\u2010-\u2015\u060c\u3001]+")
-_SPREADSHEET_NUMBER = re.compile(r"\d+\.\d+|\d(?:[.,]\d+)?e[+-]?\d+")
+_SPREADSHEET_NUMBER = re.compile(
+    r"\d[\d,]*\.\d+|\d(?:[.,]\d+)?e[+-]?\d+"
+    # A comma may also part digits, so it is a decimal mark only before the zeros that follow a whole number.
+    r"|(?:\d{2,}|\d{1,3}(?:[. ]\d{3})+),00?|\d,00|\d{4,},000"
+)
 
 
 @lru_cache(maxsize=4096)
