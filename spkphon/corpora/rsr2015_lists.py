@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from spkphon.errors import Faults, fault
+from spkphon.errors import Faults, fault, plural
 from spkphon.formats.text import numbered_lines
 from spkphon.formats.trials import report_alike, trial_table
 

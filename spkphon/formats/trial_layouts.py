@@ -80,8 +80,8 @@ def _value(name: str, cell: pl.Expr, separator: str) -> pl.Expr:
     if name == "label":
         return cell.str.to_lowercase().replace_strict(_LABELS, default=None, return_dtype=pl.Boolean)
     if name == "score":
-        # Where a comma does not separate cells, it is the decimal mark.
-        return (cell if separator == "," else cell.str.replace(",", ".", literal=True)).cast(pl.Float64, strict=False)
+        # Spreadsheets separate cells by semicolons or tabs where the decimal mark is a comma.
+        return (cell.str.replace(",", ".") if separator in ";\t" else cell).cast(pl.Float64, strict=False)
     if name == "side":
         return cell.str.to_lowercase().replace_strict({"a": "a", "b": "b"}, default=None, return_dtype=pl.String)
     return cell
@@ -176,7 +176,9 @@ def read_list(path: Path, layouts: tuple[str, ...]) -> Reading:
             raise fault(f"{path}:{header.line}", f"two columns give the {value}", "Rename or remove one")
         if not (layouts := tuple(filter(header.agrees_with, layouts))):
             return _by_header(data, header)
-    data = data.replace(b"\t", b" ")
+    # Tabs are as good as spaces, but if they alone separate the cells, a comma may be a decimal mark.
+    only_tabs = value == "score" and b"," in data and b" " not in data and b";" not in data
+    data = data.replace(b"\t", b";" if only_tabs else b" ")
     sample = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or None]
     fitting: dict[tuple[str, str], int] = {}
     for separator in _SEPARATORS:
