@@ -15,13 +15,13 @@ from spkphon.folders.given import Folder
 from spkphon.formats.archives import ArchivedTakes, Location, archived, read_locations
 from spkphon.formats.audio import Recording
 from spkphon.formats.text import read_table
-from spkphon.formats.wav_scp import read_recordings
+from spkphon.formats.wav_scp import SIDES, read_recordings
 from spkphon.formats.words import parse_words
 from spkphon.hashing import digest
 from spkphon.takes import Cuts
 
 SPEAKERS = ("utt2spk", "spk2gender", "spk2fold")
-AUDIO = ("wav.scp", "segments")
+AUDIO = ("wav.scp", "segments", SIDES)
 ALL_LISTS = (*AUDIO, *SPEAKERS, "spk2utt", "text", "utt2dur", "utt2session", "utt2channel", "utt2conf")
 PROTOCOL = ("enroll", "trials")
 

@@ -9,7 +9,7 @@ import polars as pl
 from spkphon.errors import fault, plural
 from spkphon.files import write_lines, write_text
 from spkphon.folders.corpus_dirs import sample_rate
-from spkphon.folders.data_dirs import ALL_LISTS, PROTOCOL, Entries, optional_table, write_speakers, write_table
+from spkphon.folders.data_dirs import ALL_LISTS, AUDIO, PROTOCOL, Entries, optional_table, write_speakers, write_table
 from spkphon.folders.digit_dirs import FRAMES, VECTORS
 from spkphon.folders.trial_lists import read_protocol
 from spkphon.formats.archives import scp_text
@@ -65,7 +65,7 @@ def write_selection(out: Path, entries: Entries, note: Callable[[str], None]) ->
     partial = {name for name, count in having.items() if count} - in_all - {"spk2utt", "spk2gender", "spk2fold"}
     if "wav.scp" in in_all:
         _write_audio(out, entries)
-        in_all, partial = in_all - {"segments"}, partial - {"segments"}
+        in_all, partial = in_all.difference(AUDIO), partial.difference(AUDIO)
     write_speakers(out, entries)
     for name in in_all.intersection(_BY_ENTRY):
         write_table(out / name, zip(entries.keys.tolist(), entries.column(name)))
