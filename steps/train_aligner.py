@@ -12,6 +12,7 @@ import numpy as np
 from spkphon.align import schedule
 from spkphon.align.lexicon import phone_lexicon, whole_words
 from spkphon.align.segmenter import Aligner
+from spkphon.arrays import spread_out
 from spkphon.config.sections import AlignerSettings
 from spkphon.errors import fault
 from spkphon.folders.aligner_dirs import ALIGNER, TrainedAligner
@@ -26,6 +27,7 @@ from spkphon.pipeline.step import Setting, WithoutFold, step
 from spkphon.work import Work
 
 FRAMES_PER_SHARD = 120_000
+PACE_SAMPLE = 60
 
 
 @step(stage=2)
@@ -52,7 +54,12 @@ def train_aligner(
             raise fault(settings.lexicon, f"the lexicon lacks '{unknown[0]}'", "Add it, or correct the transcripts")
         lexicon = phone_lexicon(spellings, vocabulary)
     else:
-        lexicon = whole_words([settings.word_states] * len(vocabulary))
+        states = settings.word_states
+        if states is None:
+            sample = spread_out(len(frames), PACE_SAMPLE)
+            found = schedule.states_per_word(frames[sample]().apart(), [len(transcripts[row]) for row in sample])
+            states = work.size("word_states", found)
+        lexicon = whole_words([states] * len(vocabulary))
 
     shards = []
     for part in frames.shards(FRAMES_PER_SHARD):

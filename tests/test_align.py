@@ -8,6 +8,7 @@ from spkphon.align.acoustic import AcousticModel, word_errors
 from spkphon.align.dtw import template_model
 from spkphon.align.graph import NO_WORD, loop_graph, prompt_graph
 from spkphon.align.lexicon import phone_lexicon, whole_words
+from spkphon.align.schedule import states_per_word
 from spkphon.align.search import chain_scores
 from spkphon.align.transforms import mllt
 from spkphon.align.tying import tie_states
@@ -137,3 +138,9 @@ def test_voice_detection():
 @pytest.mark.parametrize(("heard", "errors"), [((1, 2, 3), 0), ((1, 3), 1), ((4, 1, 2, 5), 2), ((), 3)])
 def test_word_errors(heard, errors):
     assert word_errors((1, 2, 3), heard) == errors
+
+
+@pytest.mark.parametrize(("frames", "states"), [(10, 8), (30, 15), (90, 20)])
+def test_slower_words_get_more_states(frames, states):
+    energy = np.tile(np.repeat([0.0, 9.0], [20, frames]), 4) + seeded(0).normal(0, 0.3, 4 * (20 + frames))
+    assert states_per_word([energy[:, None]], [4]) == states

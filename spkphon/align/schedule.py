@@ -51,6 +51,15 @@ class Shard:
         return (frames, self.contexts) if kept.all() else (frames[kept], self.contexts[kept])
 
 
+def states_per_word(utterances: list[Array], word_counts: list[int]) -> int:
+    """For whole-word HMMs, from some utterances' frames (count, dim) with log energy first.
+
+    More states tell words apart better, so long as a quickly spoken word still has a frame for each.
+    """
+    loud_frames = [is_speech(frames[:, 0]).sum() / count for frames, count in zip(utterances, word_counts)]
+    return int(np.clip(np.median(loud_frames) / 2, 8, 20))
+
+
 def _evenly(states: Array, frames: int) -> Array:
     return np.asarray(states[np.arange(frames) * len(states) // max(frames, 1)])
 

@@ -42,8 +42,8 @@ class AlignerSettings(Settings):
     """A ceiling on tied triphone states."""
     gaussians: int = Field(4000, ge=10, le=100_000)
     """A ceiling on Gaussians in all."""
-    word_states: int = Field(10, ge=2, le=30)
-    """States of a whole-word HMM."""
+    word_states: Annotated[int, Field(ge=2, le=30)] | None = 10
+    """States of a whole-word HMM, from 2 to 30; `null` gives one for every two loud frames of a word, from 8 to 20."""
     lda_dim: int = Field(40, ge=2, le=200)
     """Dimensions after LDA on seven spliced frames."""
     margin: int = Field(2, ge=0, le=20)
