@@ -234,9 +234,13 @@ def pauses(bench: Bench) -> Iterator[Row]:
 
 
 def prompts(bench: Bench) -> Iterator[Row]:
-    for corpus in "hyke", "hyke-mismatched":
-        for title, result in prompt_rows(bench.run(corpus, "best.yaml", bench.data / corpus)):
-            yield f"`{corpus}`: {title}", result
+    for name, config, corpus in (
+        ("hyke-paper", "custom.yaml", "hyke"),
+        ("hyke-mismatched-paper", "custom.yaml", "hyke-mismatched"),
+        ("hyke", "best.yaml", "hyke"),
+    ):
+        for title, result in prompt_rows(bench.run(name, config, bench.data / corpus)):
+            yield f"`{'best' if config == 'best.yaml' else 'paper'}` on `{corpus}`: {title}", result
 
 
 def one_voice(bench: Bench) -> Iterator[Row]:

@@ -46,6 +46,7 @@ _LEAST_SPEAKERS_OF_A_WORD = 3
 _CENTRE_RELEVANCE = 4
 _OLD_SPEAKERS_KEPT, _OLD_TESTS_EACH = 40, 3
 _ALIGNER_FOLDS = 4
+_DOUBT_FROM = 1.6  # a dozen speakers show only part of how the people of their place vary
 _ROUNDS = 36
 _FUSION_FREEDOM = 0.1
 # Held-out trials have shorter enrolments and a smaller cohort than real ones, and err more often.
@@ -308,6 +309,7 @@ def adapted(bundle: Bundle, utterances: list[Utterance], where: object, faults: 
     impostors = held_out_impostors(calibration(scores), target)
     parts = _adapted_parts(bundle, sample, np.arange(len(spoken)))
     traits, narrow_band = np.array([m.traits for m in measures]), np.array([m.narrow_band for m in measures])
+    profile = fit_profile(traits, narrow_band, speakers)
     return replace(
         bundle,
         id=model_id(bundle.vocabulary, bundle.aligner, parts),
@@ -316,5 +318,5 @@ def adapted(bundle: Bundle, utterances: list[Utterance], where: object, faults: 
         dev_nontargets=impostors,
         threshold=max(0.0, fitted_threshold(_HELD_OUT_FALSE_ACCEPT, impostors)),
         prompt_check=fit_prompt_check(np.stack([measure.probes for measure in measures])),
-        profile=fit_profile(traits, narrow_band, speakers),
+        profile=profile and replace(profile, doubt_from=_DOUBT_FROM),
     )

@@ -23,7 +23,7 @@ _USUAL_WORDS = 10
 _LEAST_TYPICAL = 3.0  # below this, recordings differ by little more than voices do
 _NEIGHBOUR_COST = 1.5
 _FOREIGN = 2.1
-_DOUBT_FROM, _DOUBT_SLOPE, _MOST_DOUBT = 1.35, 9.0, 8.0
+_DOUBT_SLOPE, _MOST_DOUBT = 9.0, 8.0
 _MOST_FROM_TEST = 0.35
 
 
@@ -80,6 +80,8 @@ class AudioProfile:
     """The median distance of one of its own speakers, when left out."""
     narrow_band: bool = False
     """Whether narrow-band recordings are common among its own."""
+    doubt_from: float = 1.35
+    """The strangeness above which thresholds rise."""
 
     def strangeness(self, traits: Array) -> float:
         """Of one speaker's recordings, (recordings, traits). It is about 1 for speakers like the model's own."""
@@ -101,7 +103,7 @@ class AudioProfile:
         """
         enrolled, tested = self.strangeness(enrolment), self.strangeness(test)
         shared = min((enrolled + tested) / 2, enrolled + _MOST_FROM_TEST)
-        return float(np.clip(_DOUBT_SLOPE * (shared - _DOUBT_FROM), 0, _MOST_DOUBT))
+        return float(np.clip(_DOUBT_SLOPE * (shared - self.doubt_from), 0, _MOST_DOUBT))
 
 
 def _gaussian(by_speaker: list[Array]) -> AudioProfile:

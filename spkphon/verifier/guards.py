@@ -29,10 +29,10 @@ def traits(bundle: Bundle, recitations: list[Recitation]) -> Array:
 
 
 def says_something_else(bundle: Bundle, recitation: Recitation) -> bool:
-    """For trusted input, where a misheard word or a stray noise may pass but another text may not."""
+    """For trusted input, where two misheard words or a stray noise may pass but another text may not."""
     hearing, words = recitation.hearing, recitation.words
     missed = word_errors(words, hearing.heard) - max(0, len(hearing.heard) - len(words)) / 2
-    return not bundle.prompt_check.passes(hearing) and 2 * missed > len(words)
+    return not bundle.prompt_check.passes(hearing) and 2 * missed > len(words) and missed >= min(3, len(words))
 
 
 def narrow_band_cause(bundle: Bundle, recitation: Recitation) -> str | None:
