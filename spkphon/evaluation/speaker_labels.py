@@ -19,8 +19,10 @@ import numpy as np
 from spkphon.arrays import Array, groups, spread_out, sum_by, unit_length
 from spkphon.takes import Cuts, Takes
 
-SEVERAL_BELOW, ONE_ABOVE = 0.3, 0.65
+SEVERAL_BELOW, ONE_ABOVE = 0.3, 0.55
 """Limits of sameness. Between them lie changes of handset and day, and voices that are merely alike."""
+PAIRS_ALWAYS_LISTED, FURTHER_PAIRS_ABOVE = 5, 0.8
+"""Pairs grow as the square of the speakers, and with them those that are alike by chance."""
 LEAST_SPEAKERS = 4
 MOST_RECORDINGS = 400
 """Of one speaker; from more, this many are taken evenly."""
@@ -210,6 +212,7 @@ def doubtful_labels(vectors: Vectors, speakers: Array) -> tuple[list[SeveralVoic
     several = [doubt for number, own in zip(numbers, heard) if (doubt := _several_voices(number, own, scale))]
     # A speaker whose own recordings agree badly must not seem the same as everyone.
     measured = np.array([speaker.own.mean if speaker.own.count else scale.one_person for speaker in heard])
-    own = np.maximum(measured, (measured.clip(scale.strangers) + scale.one_person) / 2)
-    alike = _alike_pairs(list(numbers), sums, counts, own, scale)
-    return sorted(several, key=lambda doubt: doubt.sameness), sorted(alike, key=lambda doubt: -doubt.sameness)
+    own = np.maximum(measured, (scale.strangers + scale.one_person) / 2)
+    alike = sorted(_alike_pairs(list(numbers), sums, counts, own, scale), key=lambda doubt: -doubt.sameness)
+    further = [doubt for doubt in alike[PAIRS_ALWAYS_LISTED:] if doubt.sameness > FURTHER_PAIRS_ABOVE]
+    return sorted(several, key=lambda doubt: doubt.sameness), alike[:PAIRS_ALWAYS_LISTED] + further
