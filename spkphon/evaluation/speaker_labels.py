@@ -27,6 +27,8 @@ LEAST_SPEAKERS = 4
 MOST_RECORDINGS = 400
 """Of one speaker; from more, this many are taken evenly."""
 _STANDARD_ERRORS = 2
+_LEAST_MARGIN = 0.05
+"""More speech does not average away a speaker's handsets and rooms."""
 _STRANGERS_PERCENTILE = 75
 """Half of all pairs may differ in gender, so this is the median of the others."""
 _SPEAKERS_AT_ONCE = 500
@@ -175,6 +177,7 @@ def _alike_pairs(numbers: list[int], sums: Array, counts: Array, own: Array, sca
         one_person = np.sqrt(own[block, None] * own)
         sameness = scale.sameness(likeness.mean, one_person)
         sure = scale.sameness(likeness.mean - scale.margin(likeness), one_person) > ONE_ABOVE
+        sure &= sameness > ONE_ABOVE + _LEAST_MARGIN
         for first, second in zip(*np.nonzero(np.triu(sure, start + 1))):
             yield OneVoice((numbers[start + first], numbers[second]), float(sameness[first, second]))
 
