@@ -39,7 +39,7 @@ def _printable(character: str) -> str:
 
 def _cell(cell: Cell, wrapped_at: int) -> str:
     text = "".join(rf"\textbf{{{latex_text(text)}}}" if best else latex_text(text) for text, best in cell)
-    return rf"\rightskip=0pt plus 1fil {text}" if wrapped_at and text else text  # ragged, with no further package
+    return rf"\rightskip=0pt plus 1fil\relax {text}" if wrapped_at and text else text  # ragged, with no further package
 
 
 def _wrapped_widths(table: Table) -> list[int]:
@@ -73,7 +73,7 @@ def _floats(table: Table, label: str, banner: str) -> Iterator[str]:
         yield "\n".join(
             [
                 r"\begin{table}[htbp]",
-                r"\centering\small",
+                r"\centering\small\setlength{\tabcolsep}{4pt}\setlength{\belowcaptionskip}{4pt}",
                 rf"\caption{{{latex_text(caption)}}}",
                 rf"\label{{tab:{label}{f'-page{page}' * (page > 1)}}}",
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
