@@ -162,10 +162,11 @@ class _Scale:
 
 
 def _several_voices(number: int, speaker: _Speaker, scale: _Scale) -> SeveralVoices | None:
+    has_groups = len(speaker.apart) and scale.sameness(np.array(speaker.within), scale.one_person) > SEVERAL_BELOW
+    likeness, apart = (speaker.across, speaker.apart) if has_groups else (speaker.own, speaker.apart[:0])
     one_person = max(scale.one_person, speaker.within)
-    for likeness, apart in (speaker.own, speaker.apart[:0]), (speaker.across, speaker.apart):
-        if likeness.count and scale.sameness(likeness.mean + scale.margin(likeness), one_person) < SEVERAL_BELOW:
-            return SeveralVoices(number, apart, float(scale.sameness(likeness.mean, one_person)))
+    if likeness.count and scale.sameness(likeness.mean + scale.margin(likeness), one_person) < SEVERAL_BELOW:
+        return SeveralVoices(number, apart, float(scale.sameness(likeness.mean, one_person)))
     return None
 
 
