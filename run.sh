@@ -55,6 +55,8 @@ fi
 if ((stage <= 5 && stop_stage >= 5)); then
   # Digits, the UBM -> $exp/systems/SYSTEM/extractor: the phonetically-constrained T-matrix (Eq. 9).
   warm "$steps/train_extractor.py" "${experiment[@]}"
+  # Or a pretrained network, for systems that ask.
+  warm "$steps/import_network.py" "${experiment[@]}"
 fi
 
 if ((stage <= 6 && stop_stage >= 6)); then

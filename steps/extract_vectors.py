@@ -68,9 +68,8 @@ def extract_vectors(
     task = partial(write_vectors, trained.extractor, unit == "utterance")
     written = work.workers.within_memory(BYTES_PER_SHARD)(task, shards)
     write_text(out / VECTORS, scp_text(line for lines in written for line in lines))
-    write_json(
-        out / ARCHIVES / ORIGIN, {"extractor": content_digest(extractor / EXTRACTOR), "per_digit": trained.per_digit}
-    )
+    origin = {"extractor": content_digest(extractor / EXTRACTOR), "per_digit": trained.per_digit}
+    write_json(out / ARCHIVES / ORIGIN, origin | {"embedding_size": getattr(trained.extractor, "embedding_size", 0)})
     vectors.write_lists(out)
 
 

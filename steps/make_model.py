@@ -91,6 +91,12 @@ def make_model(
     parts = [
         replace(own, segmenter=segmenters.setdefault(storage.identity(own.segmenter), own.segmenter)) for own in parts
     ]
+    # Likewise for extractors, so that a network is stored once and runs once.
+    extractors: dict[str, Any] = {}
+    for part in parts:
+        part.extractors = {
+            key: extractors.setdefault(storage.identity(own), own) for key, own in part.extractors.items()
+        }
     owners = systems or [str(place) for place in range(len(parts))]
     by_system = [[part for part, owner in zip(parts, owners) if owner == name] for name in dict.fromkeys(owners)]
     calibrated = storage.load_as(TrainedCalibration, scores / CALIBRATION)

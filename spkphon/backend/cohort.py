@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from spkphon.arrays import Array, spread_out
-from spkphon.backend.normalise import NormalisedScorer
-from spkphon.backend.scorer import Model, Scorer
+from spkphon.backend.normalise import DeviationPrior, NormalisedScorer
+from spkphon.backend.scorer import Model, Scorer, stacked
 from spkphon.backend.svm_scorer import SvmScorer
 from spkphon.backend.trial_scores import MODELS_PER_SHARD, enrolled
 from spkphon.settings import Settings
@@ -32,6 +32,8 @@ class NormalisationSettings(Settings):
     """Use the cohort of the trial's gender."""
     skip_own_speaker: bool = False
     """If an enrolled voice is plainly that of a cohort speaker, normalise its scores by the others alone."""
+    prior_speakers: float = Field(0, ge=0)
+    """Pull each deviation towards the cohort's usual one, which weighs as this many speakers. Not for `svm`."""
 
 
 @dataclass
@@ -96,10 +98,14 @@ def with_cohort(
         of_tests, of_models = speakers[np.unique(takes.cuts.utterance)], speakers[first_of_model[list(cohort)]]
         numbers = np.unique(np.concatenate([of_tests, of_models]), return_inverse=True)[1]
         bare = replace(bare, test_speakers=numbers[: len(of_tests)], model_speakers=numbers[len(of_tests) :])
-    if kind != "zt":
+    if kind != "zt" and not settings.prior_speakers:
         return replace(bare, cohort_models=list(cohort.values()))
     shards = [
         ([cohort[model] for model in part], speakers[first_of_model[part], None] == speakers[takes.cuts.utterance])
         for part in split(np.array(list(cohort)), MODELS_PER_SHARD)
     ]
-    return replace(bare, cohort_models=[m for part in mapper(partial(_with_moments, bare), shards) for m in part])
+    measured = [model for part in mapper(partial(_with_moments, bare), shards) for model in part]
+    if weight := settings.prior_speakers:
+        usual = np.square(stacked(measured, "moments")[:, :, 1]).mean(axis=0)
+        bare = replace(bare, prior=DeviationPrior(weight, weight / (weight + fewest), usual))
+    return replace(bare, cohort_models=measured if kind == "zt" else list(cohort.values()))

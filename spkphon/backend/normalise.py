@@ -67,6 +67,23 @@ def own_speakers(scores: Array, speakers: Array) -> Array:
     return np.column_stack([first, np.where(enough, second, NOBODY)])
 
 
+@stored("deviation_prior")
+@dataclass
+class DeviationPrior:
+    """The spread of scores against a few speakers is mostly chance, so it is pulled towards the usual one."""
+
+    speakers: float
+    """Its weight, in cohort speakers."""
+    share: float
+    variances: Array
+    """(contexts): one for all takes, or one for each word."""
+
+    def __call__(self, by: Array, context: Array) -> Array:
+        """From moments (..., takes, 2) and the context of each take (takes), to such moments."""
+        variances = (1 - self.share) * np.square(by[..., 1]) + self.share * self.variances[context]
+        return np.stack([by[..., 0], np.sqrt(variances)], axis=-1)
+
+
 @stored("normalised_scorer")
 @dataclass
 class NormalisedScorer:
@@ -87,6 +104,7 @@ class NormalisedScorer:
     """(cohort utterances). With the next, it lets a model of a cohort speaker be normalised by the others alone."""
     model_speakers: Array | None = None
     """(cohort models)."""
+    prior: DeviationPrior | None = None
 
     def _context(self, takes: Takes) -> Array:
         return takes.cuts.word if self.per_digit else np.zeros(len(takes), int)
@@ -124,10 +142,17 @@ class NormalisedScorer:
         if not self.per_digit:
             cohort, column = fused(cohort, tests.cuts, self.weighting), tests.cuts.ordinals()
         of_models = stacked(models, "moments")[:, context]
+        if self.prior:
+            of_models = self.prior(of_models, context)
+
+        def against(cohort: Array) -> Array:
+            found = moments(cohort.T, self.top_share)[column]
+            return self.prior(found, context) if self.prior and self.kind != "zt" else found
+
         if self.model_speakers is None:
-            return normalised(self.kind, scores, of_models, moments(cohort.T, self.top_share)[column])
+            return normalised(self.kind, scores, of_models, against(cohort))
         skipped, which = np.unique(stacked(models, "own_speakers"), axis=0, return_inverse=True)
         for place, rows in groups(which.ravel()):
-            of_tests = moments(cohort[~np.isin(self.model_speakers, skipped[place])].T, self.top_share)[column]
+            of_tests = against(cohort[~np.isin(self.model_speakers, skipped[place])])
             scores[rows] = normalised(self.kind, scores[rows], of_models[rows], of_tests)
         return scores

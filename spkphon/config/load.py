@@ -157,6 +157,14 @@ def _checked(tree: Tree, source: object) -> Config:
         raise
 
 
+def _require_network_used(tree: Tree, config: Config) -> None:
+    """Other kinds ignore the key, and their results would be taken for the network's."""
+    named = [(system.get("extractor") or {}).get("network") for system in tree["systems"].values()]
+    if any(named) and all(system.extractor.kind != "network" for system in config.systems.values()):
+        where = getattr(next(filter(None, named)), "where", "extractor.network")
+        raise fault(where, "no system has extractor.kind network", "Use --config conf/pretrained.yaml")
+
+
 def load_config(
     name: str | Path, assignments: Sequence[str] = (), corpus: str | None = None, with_cluster: bool = False
 ) -> Config:
@@ -170,5 +178,7 @@ def load_config(
         tree = merged(tree, {"corpus": {"path": Located.at(corpus, "--corpus", Path())}})
     tree = _resolve_systems(tree, path)
     _load_plugins(tree.get("plugins"))
-    config = _checked(tree, path).narrowed()
+    config = _checked(tree, path)
+    _require_network_used(tree, config)
+    config = config.narrowed()
     return with_sweep_points(config, tree, _checked) if config.swept else config

@@ -23,6 +23,7 @@ from spkphon.config.sections import (
 from spkphon.corpora.options import CorpusSettings
 from spkphon.settings import Settings
 from spkphon.speaker.extractor_kind import ExtractorKind
+from spkphon.speaker.network import Pretrained
 
 MAX_SYSTEMS = 200
 
@@ -44,6 +45,12 @@ class System(Settings):
     fusion: FusionSettings = Field(default_factory=FusionSettings)
 
     @model_validator(mode="after")
+    def _network_chooses_features(self) -> Self:
+        if isinstance(self.extractor, Pretrained) and self.features.kind != "external":
+            self.features = self.extractor.front_end()
+        return self
+
+    @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         extractor, backend, norm, ubm = self.extractor, self.backend, self.normalisation, self.ubm
         by_frames, whole, pooled = backend.scores_frames, extractor.unit == "utterance", extractor.trains_on_utterances
@@ -54,6 +61,11 @@ class System(Settings):
             (ubm.per_digit and (whole or pooled or by_frames), "ubm.per_digit needs vectors of digits"),
             ((ubm.states > 1 or ubm.adapted) and not ubm.per_digit, "ubm.states and ubm.adapted need ubm.per_digit"),
             (backend.kind == "hilam" and whole, "hilam needs extractor.unit digit"),
+            (
+                self.features.kind == "fbank" and self.segmentation.kind in ("dtw", "vad"),
+                "a network's fbanks need segmentation.kind hmm or ctm",
+            ),
+            (self.aligner.features.kind == "fbank", "the aligner needs cepstra, not fbanks"),
             (knows_no_digits and not whole, "voice detection needs extractor.unit utterance"),
             (
                 knows_no_digits and extractor.kind == "ivector" and not pooled,

@@ -50,13 +50,15 @@ def filterbank(rate: int, size: int, bands: int, mel: bool) -> tuple[Array, Arra
     return np.repeat(triangles, 2, axis=0).astype(np.float32), centres
 
 
-def band_energies(samples: Array, window: int, shift: int, filters: Array) -> tuple[Array, Array]:
+def band_energies(
+    samples: Array, window: int, shift: int, filters: Array, taper: Array | None = None
+) -> tuple[Array, Array]:
     """From samples (time): energies (frames, bands), and the log energy before pre-emphasis, (frames)."""
     import scipy.fft
 
     count = 1 + (len(samples) - window) // shift
     frames, energy = np.zeros((count, fft_size(window)), np.float32), np.empty(count)
-    _frames(samples, _hamming(window), shift, frames, energy)
+    _frames(samples, _hamming(window) if taper is None else taper, shift, frames, energy)
     parts = scipy.fft.rfft(frames).view(np.float32)  # real and imaginary in turn; `filters` adds their squares
     bands = np.square(parts, out=parts) @ filters
     return np.maximum(bands, ENERGY_FLOOR, out=bands), np.log(np.maximum(energy, ENERGY_FLOOR))

@@ -16,6 +16,7 @@ from spkphon.pipeline.jobs import Given, Job, Supply
 from spkphon.pipeline.outline import Outline
 from spkphon.settings import Settings
 from spkphon.speaker.extractor_kind import ExternalVectors
+from spkphon.speaker.network import Pretrained
 
 _ALL = ("*",)
 
@@ -198,8 +199,12 @@ class Plan:
                 inputs: dict[str, Given] = {"vectors": own.extractor.scp, "digits": Supply(job)}
                 vectors[name] = add("import_vectors", f"vectors/{name}", inputs, {})
         else:
-            ubm = add("train_ubm", "ubm", {"digits": speech}, among)
-            extractor = add("train_extractor", "extractor", {"ubm": Supply(ubm), "digits": speech}, among)
+            if isinstance(own.extractor, Pretrained):
+                own.extractor.file()
+                extractor = add("import_network", "extractor", {"digits": speech[: len(sets)]}, {})
+            else:
+                ubm = add("train_ubm", "ubm", {"digits": speech}, among)
+                extractor = add("train_extractor", "extractor", {"ubm": Supply(ubm), "digits": speech}, among)
             used = {*sets, *cohort_sets, *(outline.lists[name] for name in lists), *copies}
             for name, job in (digits | copies).items():
                 if name in used:
@@ -209,6 +214,8 @@ class Plan:
                         if name in copies
                         else {"gender": gender if gender and outline.keeps_genders_apart(name) else ""}
                     )
+                    if isinstance(own.extractor, Pretrained):  # it is the same for all, so each set is embedded once
+                        options = {}
                     inputs = {"extractor": Supply(extractor), "digits": Supply(job)}
                     vectors[name] = add("extract_vectors", f"vectors/{name}", inputs, options)
 

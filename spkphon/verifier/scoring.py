@@ -34,9 +34,11 @@ def renumbered(takes: Takes, by: int) -> Takes:
 def speech_of(bundle: Bundle, frames: Sequence[list[Takes]], cohorts: Sequence[str]) -> Speech:
     """From the frames_of one or more recordings, in the order of their numbers."""
     speech: Speech = {cohort: [] for cohort in cohorts}
+    by_input: dict[object, dict[int, Takes]] = {}  # parts that differ only in their scorers share their vectors
     for part, own in zip(bundle.parts, zip(*frames)):
         takes = Takes.joined(list(own))
-        by_extractor = {id(None): takes}
+        source = part.frontend, id(part.segmenter), part.whole, str(part.scored_words)
+        by_extractor = by_input.setdefault(source, {id(None): takes})
         for cohort in cohorts:
             extractor = part.extractor(cohort)
             if extractor and id(extractor) not in by_extractor:
