@@ -1,4 +1,4 @@
-"""E-steps for a subspace on one shard of statistics: exact, approximate, and a step of PCA.
+"""E-steps for a subspace on shards of statistics: exact, approximate, and a step of PCA.
 
 With b and L as in subspace.py, each take's factor has E[w] = L^-1 b and E[w w'] = L^-1 + E[w] E[w]'.
 Integrating w out of exp(b'w - w'L w / 2) gives the take's log-likelihood, above that under T = 0, as
@@ -8,13 +8,15 @@ Integrating w out of exp(b'w - w'L w / 2) gives the take's log-likelihood, above
 The M-step, in total_variability.py, needs only the sums over takes that `Moments` holds.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from spkphon.arrays import Array
+from spkphon.sharding import Mapper
 from spkphon.speaker import packed
 from spkphon.speaker.sparse import add_to_rows, weighted_sums
 from spkphon.speaker.statistics import Statistics
@@ -114,21 +116,52 @@ def _shared_covariance(subspace: Subspace, mean_counts: Array) -> Array:
     return np.linalg.inv(np.eye(subspace.rank) + rows.T @ rows).astype(np.float32)
 
 
-def approximate(subspace: Subspace, load: StatisticsLoader) -> Moments:
-    """All takes share the posterior covariance of the mean take, so one matrix is inverted, not thousands."""
+class _Posteriors(NamedTuple):
+    """Of one shard's takes. They are far smaller than the second moments that follow from them."""
+
+    statistics: Statistics
+    """Without the first-order sums."""
+    means: Array
+    """(takes, rank)."""
+    covariance: Array
+    """(length), packed: the one that they share."""
+
+
+def _approximate_posteriors(subspace: Subspace, load: StatisticsLoader) -> tuple[_Posteriors, Array]:
+    """Also returns the shard's part of C_c."""
     statistics = load()
-    weights = counts_and_one(statistics).sum(axis=0)
-    occupancy = weights[:-1]
-    covariance = _shared_covariance(subspace, occupancy / statistics.takes)
+    covariance = _shared_covariance(subspace, counts_and_one(statistics).sum(axis=0)[:-1] / statistics.takes)
     means = _approximate_means(subspace, statistics, covariance)
-    second = np.outer(weights, packed.pack(covariance))
-    for component, takes, entries in statistics.by_component():
-        scaled = means[takes]
-        scaled *= np.sqrt(statistics.counts[entries, None])
-        packed.add_gram(second[component], scaled)
-    packed.add_gram(second[-1], means)
-    totals = np.array([statistics.takes, occupancy.sum(), np.nan])
-    return Moments(second, _cross(statistics, means), means.T @ means, totals)
+    counts_alone = replace(statistics, sums=statistics.sums[:, :0].copy())
+    return _Posteriors(counts_alone, means, packed.pack(covariance)), _cross(statistics, means)
+
+
+def _scaled_means(shard: _Posteriors, component: int) -> Array:
+    """sqrt(N_c) E[w] for the takes that touch a component, (takes, rank)."""
+    statistics = shard.statistics
+    entries = slice(statistics.bounds[component], statistics.bounds[component + 1])
+    scaled = shard.means[statistics.take[entries]]
+    scaled *= np.sqrt(statistics.counts[entries, None])
+    return scaled
+
+
+def _add_means(shards: list[_Posteriors], second: Array, component: int) -> None:
+    packed.add_gram(second[component], np.concatenate([_scaled_means(shard, component) for shard in shards]))
+
+
+def approximate(subspace: Subspace, loaders: Sequence[StatisticsLoader], mapper: Mapper, here: Mapper) -> Moments:
+    """Over all shards. A shard's takes share the covariance of its mean take: one inverse, not thousands."""
+    shards, cross = [], np.zeros_like(subspace.matrix)
+    for shard, own_cross in mapper(partial(_approximate_posteriors, subspace), loaders):
+        shards.append(shard)
+        cross += own_cross
+    weights = np.array([counts_and_one(shard.statistics).sum(axis=0) for shard in shards])
+    second = weights.T @ np.array([shard.covariance for shard in shards])
+    list(here(partial(_add_means, shards, second), range(len(cross))))
+    of_means = np.sum([shard.means.T @ shard.means for shard in shards], axis=0)
+    second[-1] += packed.pack(of_means)
+    totals = np.array([weights[:, -1].sum(), weights[:, :-1].sum(), np.nan])
+    return Moments(second, cross, of_means, totals)
 
 
 def power_step(subspace: Subspace, load: StatisticsLoader) -> tuple[Array, Array]:

@@ -112,9 +112,10 @@ def train_subspace(
     objectives = []
     for iteration in range(pca_passes, iterations):
         rough = fast and iteration < iterations - 1
-        expectation = approximate if rough else exact
-        moments = Moments(*added(mapper(partial(expectation, subspace), shards)))
-        if not rough:
+        if rough:
+            moments = approximate(subspace, shards, mapper, here)
+        else:
+            moments = Moments(*added(mapper(partial(exact, subspace), shards)))
             objectives.append(_per_frame(moments))
             log.debug("iteration %d: objective %.4f a frame", iteration + 1, objectives[-1])
         step = _OVERSHOOT if rough and iteration > pca_passes else 1
