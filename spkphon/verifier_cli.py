@@ -77,7 +77,7 @@ def _identify(options: argparse.Namespace) -> int:
 
     verifier = _verifier(options)
     voiceprints, others = read_voiceprints(options.folder)
-    _warn(f"{path} is not a voiceprint, and is passed over." for path in others)
+    _warn(f"{path} is passed over: only files such as NAME.voiceprint count." for path in others)
     found = verifier.identify(voiceprints, options.recording, options.prompt, options.threshold, options.false_accept)
     if options.json:
         print(json.dumps(dataclasses.asdict(found)))

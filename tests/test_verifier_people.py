@@ -85,11 +85,13 @@ def test_identify_names_members_and_no_outsider(experiment, verifier, tmp_path):
     for person in TEAM:
         OFFICE.enrol(verifier, person).save(tmp_path / f"{person}.voiceprint")
     (tmp_path / "notes.txt").write_text("not a voiceprint")
+    OFFICE.enrol(verifier, OUTSIDERS[0]).save(tmp_path / "left.voiceprint.revoked")
     voiceprints, others = read_voiceprints(tmp_path)
-    assert others == [tmp_path / "notes.txt"]
+    assert others == [tmp_path / "left.voiceprint.revoked", tmp_path / "notes.txt"]
     found = {person: verifier.identify(voiceprints, *OFFICE.say(person, 20)) for person in OFFICE.voices}
     assert sum(found[person].speaker == person for person in TEAM) >= 10
     assert all(found[person].speaker in (person, None) for person in OFFICE.voices)
+    assert all(bool(own) == (own.speaker is not None) for own in found.values())
     alone = verifier.verify(voiceprints[TEAM[0]], *OFFICE.say(TEAM[0], 20))
     assert found[TEAM[0]].llrs[TEAM[0]] == pytest.approx(alone.llr, abs=1e-3)
     assert found[TEAM[0]].threshold > alone.threshold
@@ -100,6 +102,27 @@ def test_identify_names_members_and_no_outsider(experiment, verifier, tmp_path):
     assert said.stdout.startswith("nobody") and "notes.txt" in said.stderr
     with pytest.raises(SpkphonError, match="'stale' was made with another model"):
         verifier.identify(voiceprints | {"stale": replace(voiceprints[TEAM[0]], model_id="x")}, test, prompt)
+
+
+def test_a_decision_is_true_only_if_accepted_and_names_clipping(verifier):
+    voiceprint, ((samples, _), prompt) = OFFICE.enrol(verifier, TEAM[0]), OFFICE.say(TEAM[0], 20)
+    assert verifier.verify(voiceprint, (samples, RATE), prompt, threshold=-99)
+    rejection = verifier.verify(voiceprint, (samples, RATE), prompt, threshold=99)
+    assert not rejection and "clipped" not in rejection.reason
+    assert "clipped" in verifier.verify(voiceprint, ((samples / 2500).clip(-1, 1), RATE), prompt, threshold=99).reason
+
+
+def test_arguments_of_the_wrong_type_get_short_messages(verifier):
+    voiceprint, (audio, prompt) = OFFICE.enrol(verifier, TEAM[0]), OFFICE.say(TEAM[0], 20)
+    for arguments in (voiceprint, audio, 5683), ("me.vp", audio, prompt), (voiceprint, audio[0].tobytes(), prompt):
+        with pytest.raises(SpkphonError, match=r"^.{,100}$"):
+            verifier.verify(*arguments)
+
+
+def test_enrolment_refuses_a_text_that_lost_its_leading_zero(verifier):
+    audio, text = next(said for take in range(20, 99) if (said := OFFICE.say(TEAM[0], take))[1][0] == "0")
+    with pytest.raises(SpkphonError, match=r"'0 .* was heard"):
+        verifier.enroll([(audio, text[1:])])
 
 
 @pytest.mark.parametrize("rate", [8000, RATE])

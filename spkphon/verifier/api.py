@@ -65,6 +65,10 @@ class Decision:
     heard: str
     digits: list[Digit]
 
+    def __bool__(self) -> bool:
+        """Or `if verifier.verify(...)` would let everyone in."""
+        return self.accepted
+
 
 @dataclass(frozen=True)
 class Identification:
@@ -78,6 +82,9 @@ class Identification:
     heard: str
     llrs: dict[str, float]
     """Of every voiceprint, highest first."""
+
+    def __bool__(self) -> bool:
+        return self.speaker is not None
 
 
 @dataclass(frozen=True)
@@ -155,6 +162,8 @@ class Verifier:
         return self._digits(recitation.cuts)
 
     def _require_own(self, voiceprint: Voiceprint, name: str = "the voiceprint") -> None:
+        if not isinstance(voiceprint, Voiceprint):
+            raise SpkphonError(f"{name} is a {type(voiceprint).__name__}. Give what Voiceprint.load(path) returns.")
         if voiceprint.model_id == self._bundle.id:
             return
         kept = kept_model(self._folder, voiceprint.model_id)
@@ -229,13 +238,15 @@ class Verifier:
             return None
         if cause := guards.narrow_band_cause(bundle, recitation):
             return cause
+        clipping = guards.clipping_remark(recitation)
         if not matched:
-            return "the recording does not say the prompt"
+            return f"the recording does not say the prompt{clipping}"
         if llr == FLOOR:
             return "none of the prompt's digits is enrolled"
         if llr >= threshold or (bundle.profile and bundle.profile.is_foreign(guards.traits(bundle, [recitation]))):
-            return f"the voice does not match well enough, and {guards.foreign_cause(bundle)}; see `spkphon adapt`"
-        return "the voice does not match"
+            cause = clipping or f", and {guards.foreign_cause(bundle)}; see `spkphon adapt`"
+            return f"the voice does not match well enough{cause}"
+        return f"the voice does not match{clipping}"
 
     def _test(self, audio: Audio, prompt: str, cohorts: Iterable[str]) -> tuple[Recitation, Speech] | str:
         """The recording and its speech, or why it is rejected unheard."""

@@ -7,10 +7,12 @@ import numpy as np
 from spkphon.align.acoustic import word_errors
 from spkphon.arrays import Array
 from spkphon.errors import SpkphonError, fault
+from spkphon.formats.audio import FULL_SCALE
 from spkphon.verifier.bundle import Bundle
 from spkphon.verifier.familiarity import is_narrow_band, traits_of
 from spkphon.verifier.utterance import Recitation
 
+_CLIPPED_SHARE = 0.01
 SYNTHETIC = "the model was trained on synthetic speech, and cannot judge real voices"
 _TRAIN = "Train one on real speech with ./run.sh --config conf/best.yaml --corpus CORPUS"
 _ADAPT = (
@@ -32,7 +34,9 @@ def says_something_else(bundle: Bundle, recitation: Recitation) -> bool:
     """For trusted input, where two misheard words or a stray noise may pass but another text may not."""
     hearing, words = recitation.hearing, recitation.words
     missed = word_errors(words, hearing.heard) - max(0, len(hearing.heard) - len(words)) / 2
-    return not bundle.prompt_check.passes(hearing) and 2 * missed > len(words) and missed >= min(3, len(words))
+    is_another_text = 2 * missed > len(words) and missed >= min(3, len(words))
+    lost_its_zero = hearing.heard[1:] == words and spelt(bundle, hearing.heard[:1]) == "0"  # as in a spreadsheet
+    return (is_another_text or lost_its_zero) and not bundle.prompt_check.passes(hearing)
 
 
 def narrow_band_cause(bundle: Bundle, recitation: Recitation) -> str | None:
@@ -42,6 +46,12 @@ def narrow_band_cause(bundle: Bundle, recitation: Recitation) -> str | None:
         "the recording is narrow-band, with nothing above 4 kHz as at a sample rate of 8 kHz (8000 Hz),"
         f" and the model was trained on wide-band audio at {bundle.rate} Hz"
     )
+
+
+def clipping_remark(recitation: Recitation) -> str:
+    """To follow the reason for a rejection; empty for sound audio."""
+    clipped = np.mean(np.abs(recitation.samples) >= 0.99 * FULL_SCALE)
+    return "; the audio is clipped, so lower the microphone's gain" if clipped > _CLIPPED_SHARE else ""
 
 
 def foreign_cause(bundle: Bundle) -> str:

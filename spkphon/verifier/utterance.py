@@ -1,5 +1,6 @@
 """One recording on its way through a model: features, alignment and takes, each worked out once."""
 
+import os
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from spkphon.align.acoustic import Hearing
 from spkphon.align.segmenter import Aligner
 from spkphon.arrays import Array, ranges
+from spkphon.errors import SpkphonError
 from spkphon.features.frontend import FrontEnd
 from spkphon.features.pauses import Shortened, shortened
 from spkphon.features.utterance_norm import BY_SPEECH
@@ -42,6 +44,10 @@ class Recitation:
     """`samples` and `cuts` keep the recording's own time; frames and takes may lack its longest pauses."""
 
     def __init__(self, audio: Audio, prompt: str, bundle: Bundle) -> None:
+        if not isinstance(prompt, str):
+            raise SpkphonError("the prompt is not a string. Give one, such as '05683': a number loses leading zeros.")
+        if not isinstance(audio, str | os.PathLike | tuple):  # and keep the bytes of a voice out of messages
+            raise SpkphonError(f"the audio is of type {type(audio).__name__}. Give a path, or (samples, rate).")
         self.words = word_ids(parse_words(prompt), bundle.vocabulary)
         self.name = "the recording" if isinstance(audio, tuple) else str(audio)
         rate = bundle.aligner.frontend.rate

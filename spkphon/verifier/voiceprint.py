@@ -13,7 +13,8 @@ from spkphon.tags import stored
 from spkphon.takes import Takes
 from spkphon.verifier.bundle import FORMAT, require_known_format
 
-_SUFFIXES = (".voiceprint", ".vp", ".npz")
+_SUFFIX = ".voiceprint"
+_OTHER_SUFFIXES = (".vp", ".npz", "")
 
 
 @stored("voiceprint")
@@ -50,7 +51,8 @@ class Voiceprint:
                 else:
                     path.hardlink_to(draft)  # unlike a rename, this fails if the name is taken
             except FileExistsError:
-                raise fault(path, "already exists", "Choose another name, or ask to replace it with --force") from None
+                remedy = "Add to it with --add, replace it with --force, or choose another name"
+                raise fault(path, "already exists", remedy) from None
             finally:
                 draft.unlink(missing_ok=True)
 
@@ -75,7 +77,8 @@ class Voiceprint:
 def read_voiceprints(folder: str | Path) -> tuple[dict[str, Voiceprint], list[Path]]:
     """The voiceprints in a folder by name, and the other files, which are passed over.
 
-    A file counts as one if it ends in .voiceprint, or begins as one does. Its name is the file's, less a usual suffix.
+    A file counts as one if it ends in .voiceprint; or in .vp, .npz or no suffix, and begins as one does.
+    So one that is renamed to .bak or .revoked lets nobody in.
     """
     folder, faults = Path(folder), Faults()
     if not folder.is_dir():
@@ -83,8 +86,8 @@ def read_voiceprints(folder: str | Path) -> tuple[dict[str, Voiceprint], list[Pa
     found: dict[str, Voiceprint] = {}
     others = []
     for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
-        name = path.stem if path.suffix in _SUFFIXES else path.name
-        if not path.is_file() or not (path.suffix == _SUFFIXES[0] or _begins_as_stored(path)):
+        name = path.stem
+        if not _is_voiceprint(path):
             others.append(path)
         elif name in found:
             faults.add(path, f"is a second voiceprint named '{name}'", "Remove or rename one")
@@ -96,6 +99,9 @@ def read_voiceprints(folder: str | Path) -> tuple[dict[str, Voiceprint], list[Pa
     return found, others
 
 
-def _begins_as_stored(path: Path) -> bool:
+def _is_voiceprint(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if not path.is_file() or suffix not in (_SUFFIX, *_OTHER_SUFFIXES):
+        return False
     with path.open("rb") as file:
-        return b"outline.npy" in file.read(64)
+        return suffix == _SUFFIX or b"outline.npy" in file.read(64)
