@@ -95,6 +95,7 @@ def test_the_report_opens_with_the_answer(tmp_path):
         ({}, "ubm.components=8", "other corpus, other settings", 3),
         ({"published_counts": True}, "corpus.rsr2015.trials_from_names=true", "partial copy, trials made from", 4),
         ({"published_counts": True}, "backend.kind=lda", "not the paper's system", 2),
+        ({"published_counts": True}, "training.by_gender=true", "not the paper's system", 2),
     ],
 )
 def test_a_quoted_figure_never_stands_without_the_departures(tmp_path, traits, assignment, named, rows):
@@ -105,6 +106,15 @@ def test_a_quoted_figure_never_stands_without_the_departures(tmp_path, traits, a
     assert ("Confidence weights help" in page) == (rows > 2)
     for name in "index.html", "tables.tex":
         assert named in (tmp_path / "report" / name).read_text().replace("&#39;", "'")
+
+
+def test_a_capped_size_is_marked_wherever_a_sweep_shows_it(tmp_path):
+    facts = {"paper+rank-500": [{"notes": ["ivector_rank is capped from 500 to 472, since."]}]}
+    page, _ = report(tmp_path, "conf/custom.yaml", "sweep=extractor.rank=5,500", facts=facts)
+    assert [row[0] for row in rows_of(page, "Sweep on eval")] == ["5", "500 (capped: 472)"]
+    assert "its eval figure is optimistic" in (tmp_path / "report/tables.tex").read_text()
+    with (tmp_path / "report/sweep.csv").open() as file:
+        assert {row["value"]: row["capped_to"] for row in csv.DictReader(file)} == {"5": "", "500": "472"}
 
 
 def test_with_folds_thresholds_are_tried_on_the_other_folds(tmp_path):

@@ -66,6 +66,8 @@ def test_edited_files_are_used_by_later_stages(again, finished):
     assert made(done)[:2] == ["systems/paper/raw_scores", "scores/paper"] and "Using your edited" in done.said
     now, before = scores(folder), scores(finished)
     assert list(now) == list(before)[1:]
+    for page in "results.md", "tables.tex":
+        assert "edited by hand: data/eval/trials, systems/" in (folder / "report" / page).read_text()
     assert {test[:7] for model, test in now if abs(now[model, test] - before[model, test]) > 1e-3} == {"f095_03"}
 
     # The edit was made to vectors that a new UBM would outdate, so it can be neither used nor replaced.

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
 
 from spkphon.features.front_end_kind import FrontEndKind
 from spkphon.formats.pronunciations import lexicon_path
@@ -118,6 +118,13 @@ class SweepSettings(Settings):
     """Two or more. Each makes a further system, whatever value the swept system gives that setting itself."""
     systems: list[Name] = []
     """The systems to vary; by default the primary. In a fusion, every part is varied."""
+
+    @field_validator("values", mode="before")
+    @classmethod
+    def _are_single(cls, values: object) -> object:
+        if isinstance(values, list) and any(isinstance(value, list | dict) for value in values):
+            raise ValueError("a list cannot be swept. Run each value with --set, and use `spkphon compare`")
+        return values
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -108,7 +108,7 @@ class Figures:
 
     def interval(self, metric: str) -> tuple[float, float]:
         low, high = interval(self.replicates[metric])
-        return max(low, 0.0), high
+        return max(low, 0.0), high if metric == "eer" else min(high, 1.0)
 
     def minus(self, other: "Figures") -> Difference:
         return paired_test(self.replicates["eer"], other.replicates["eer"])

@@ -1,6 +1,6 @@
 """A job's arguments as they now stand on disk, and the name that its output has in the store."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,13 +68,15 @@ class Binder:
         # A step that is given a folder by its path reports what it found there, in Work.sources.
         return path, str(path) if path.is_dir() else self._meaning(path, files, is_users=path is given)
 
-    def call(self, job: Job, step: Step) -> Call:
+    def call(self, job: Job, step: Step, by_hand: Iterable[str]) -> Call:
+        """`by_hand` names the files in use that the user made or edited, which a report must own up to."""
         files: dict[str, str] = {}
         inputs = {name: self._bound(given, step.inputs[name], files) for name, given in job.inputs.items()}
         values = step.values(self._config, job.system, job.options)
         if job.facts_of:
             found = {name: [self._outputs[own] for own in jobs] for name, jobs in job.facts_of.items()}
             values["facts"] = {name: [own.record.facts for own in outputs if own] for name, outputs in found.items()}
+            values["facts"][""].append({"by_hand": sorted(by_hand)})
 
         sections = [value for value in values.values() if isinstance(value, Settings)]
         named = [self._meaning(path, files, is_users=True) for section in sections for path in section.files()]

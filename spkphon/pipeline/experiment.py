@@ -118,7 +118,7 @@ class Experiment:
         for need in job.needs:
             self.settle(need, stage)
         step, before = self._step(job), self.status.places.get(job.place, {})
-        call = self._binder.call(job, step)
+        call = self._binder.call(job, step, self.publisher.by_hand)
         if job.supplied and self.publisher.supplied(job, call.name):
             self.outputs[job] = None
             self.status.fresh(job.place, call.name, "supplied", {})
@@ -180,7 +180,7 @@ class Experiment:
             before = self.status.places.get(job.place)
             if before and all(need in self.outputs for need in job.needs):
                 with suppress(SpkphonError):
-                    call = self._binder.call(job, self._step(job))
+                    call = self._binder.call(job, self._step(job), self.publisher.by_hand)
                     if before["version"] == "supplied":
                         self.outputs[job] = None
                     elif call.name == before["name"] and (output := self.store.find(call.name)):

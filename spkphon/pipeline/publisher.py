@@ -21,6 +21,8 @@ class Publisher:
         self.ledger = Ledger(self._folder, quick_digest=self._digest)
         self.edits: list[Path] = []
         """The edited files that are in use."""
+        self.by_hand: set[str] = set()
+        """Those, the ones that a variant inherits and the user's own, by their names among the results."""
         base = session.folders.varied
         self._base = Ledger(base, quick_digest=self._digest) if base else None
         """That of the experiment of which this is a variant."""
@@ -30,9 +32,11 @@ class Publisher:
         file, base = f"{job.place}/{job.supplied}", self._base
         if self.ledger.state(file) == "foreign":
             self._session.say_once(f"Using your own {file}.")
+            self.by_hand.add(file)
             return True
         if base and base.state(file) == "foreign" and Status(base).places.get(job.place, {}).get("name") == name:
             self._session.say_once(f"Using your own {base.folder / file}.")
+            self.by_hand.add(file)
             self.ledger.update(job.place, {file: base.folder / file}, self._force, keep_edits=True)
             return True
         return False
@@ -44,6 +48,7 @@ class Publisher:
             if base and base.is_edit_of(name, self._digest(path)) and self._is_read(job, name):
                 self._session.say_once(f"Using your edited {base.folder / name}.")
                 found[name] = base.folder / name
+                self.by_hand.add(name)
         return found
 
     def publish(self, job: Job, output: Output, is_final: bool) -> None:
@@ -68,6 +73,7 @@ class Publisher:
                 f"{'Using' if name in read else 'Keeping'} your edited {name}; deleting it remakes it."
             )
         self.edits += [self._folder / name for name in read]
+        self.by_hand.update(read)
 
     def _differs(self, name: str, path: Path) -> bool:
         return self._digest(self._folder / name) != self._digest(path)

@@ -122,7 +122,13 @@ def _table(entrants: list[Entrant], name: str) -> Table:
         rows.append([label, *(cells.with_interval(metric, figures) for metric in METRICS), *paired])
         rivals += [row] * bool(first)
     header = ["System", *METRICS.values(), "EER minus the first's", "p"]
-    return Table(f"Trials of {name}", header, rows, cells.intervals(), errors=(1, 2, 3), rivals=[rivals])
+    notes = [cells.intervals()]
+    if keys := _differing(entrants):  # a label may be a mere name, and the table may travel alone
+        notes.append(f"Settings that differ between rows: {', '.join(keys)}.")
+    for own, _, _ in measured:
+        if name in ("dev", POOLED) and own.settings["fusion.systems"] and "bkg" not in own.results.facts:
+            notes.append(cells.weights_from_dev(own.label))
+    return Table(f"Trials of {name}", header, rows, " ".join(notes), errors=(1, 2, 3), rivals=[rivals])
 
 
 def _csv(entrants: list[Entrant], names: list[str]) -> str:
@@ -155,7 +161,8 @@ def compare(choices: list[str], all_systems: bool, folder: Path, force: bool = F
     section = Section(
         "Error rates", [f"{path}: {SYNTHETIC}" for path in synthetic], [_table(entrants, n) for n in names]
     )
-    text = section.markdown()
+    differences = Section("What differs", [], [_what_differs(entrants)])
+    text = f"{section.markdown()}\n\n{differences.markdown()}"
 
     # Only folds score bkg, and eval is one of them unless they have a pool of their own.
     wanted = ("folds", "eval") if "folds" in names else (POOLED,) if "bkg" in names else ("dev", "eval")
@@ -165,12 +172,12 @@ def compare(choices: list[str], all_systems: bool, folder: Path, force: bool = F
         for name in plotted
     }
     ranges = {own.label: (f.values["eer"], *f.interval("eer")) for own, f, _ in _measured(entrants, plotted[-1])}
-    section.pictures += [Picture("eer.png", ""), Picture("det.png", plots.DET_MARKS)]
+    section.pictures += [Picture("eer.png", ""), Picture("det.png", f"Curves are of the first seed. {plots.DET_MARKS}")]
     stamp = "includes synthetic speech" if synthetic else ""
     banner = "Some of these figures are from synthetic speech." if synthetic else ""
     with owned_folder(folder, force, by="compare") as draft:
         plots.error_bars(ranges, plotted[-1], draft / "eer.png", stamp)
         plots.det(panels, draft / "det.png", stamp)
         write_text(draft / "results.csv", _csv(entrants, names))
-        write_pages(draft, "Comparison", banner, [section], [Section("What differs", [], [_what_differs(entrants)])])
+        write_pages(draft, "Comparison", banner, [section], [differences])
     return text

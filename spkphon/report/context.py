@@ -12,8 +12,9 @@ import numpy as np
 from spkphon.arrays import Array
 from spkphon.config.schema import Config
 from spkphon.corpora.index import Index
+from spkphon.errors import plural
 from spkphon.evaluation.metrics import Roc, roc
-from spkphon.evaluation.results import Results, Selection
+from spkphon.evaluation.results import Figures, Results, Selection
 from spkphon.report.naming import method
 
 CAPPED = re.compile(r"(\w+) is capped from (\d+) to (\d+)")
@@ -86,6 +87,15 @@ class Context:
 
     def recorded(self, system: str, fact: str) -> list[Any]:
         return [own[fact] for own in self.facts.get(system, []) if fact in own]
+
+    @property
+    def by_hand(self) -> list[str]:
+        """The files among the results that the user made or edited."""
+        return [file for files in self.recorded("", "by_hand") for file in files]
+
+    def with_seeds(self, system: str, figures: Figures) -> str:
+        """Its name, marked if it has fewer seeds than a caption says."""
+        return system + f" ({plural(figures.seeds, 'seed')})" * (figures.seeds < self.results.seeds)
 
     def notes(self, system: str) -> list[str]:
         return list(dict.fromkeys(note for own in self.recorded(system, "notes") for note in own))

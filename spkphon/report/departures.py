@@ -17,7 +17,7 @@ from spkphon.settings import Settings
 
 _NO_DEPARTURE = {"title", "training.seed", "training.repeats", "aligner.max_wer"}
 _METHOD = {"extractor.kind", "extractor.unit", "extractor.train_on", "ubm.per_digit", "backend.kind"}
-_METHOD |= {"normalisation.kind", "fusion.weights", "fusion.systems"}
+_METHOD |= {"normalisation.kind", "fusion.weights", "fusion.systems", "training.sets", "training.by_gender"}
 """With one of these changed it is another system, and not the paper's with other settings."""
 _RSR2015_RECORDINGS = 35_099
 """The paper drops the one that is silent."""
@@ -45,6 +45,10 @@ def assignment(key: str, value: Any) -> str:
 
 
 def of_protocol(context: Context, paper: str) -> list[str]:
+    return _of_corpus(context, paper) + ["files edited by hand"] * bool(context.by_hand)
+
+
+def _of_corpus(context: Context, paper: str) -> list[str]:
     index = context.index
     found = ["synthetic speech"] * index.synthetic
     is_rsr2015 = index.published_counts or any("layout of RSR2015" in note for note in index.notes)

@@ -10,9 +10,21 @@ from spkphon.errors import plural
 from spkphon.evaluation.results import METRICS, Selection
 from spkphon.report import cells, plots
 from spkphon.report.context import CAPPED, Context
+from spkphon.report.overview import dev_caveats
 from spkphon.report.table import Picture, Section, Table
 
 _MOST_NAMED = 8
+_FEW_TARGETS = 30
+
+
+def _edited(context: Context) -> list[str]:
+    return [f"Made or edited by hand: {', '.join(context.by_hand)}."] * bool(context.by_hand)
+
+
+def _thin_lists(context: Context) -> Iterator[str]:
+    for name in context.shown_sets:
+        if (targets := int(context.results.facts[name].target.sum())) < _FEW_TARGETS:
+            yield f"{name} has only {plural(targets, 'target trial')}, too few for its rates or intervals to hold."
 
 
 def systems(context: Context) -> Section:
@@ -23,7 +35,8 @@ def systems(context: Context) -> Section:
         figures = results.figures(system, Selection(main))
         costs = [cells.values(metric, [figures]) for metric in METRICS if metric != "eer"]
         elsewhere = [cells.values("eer", [results.figures(system, Selection(name))]) for name in others]
-        rows.append([system, context.description(system), cells.with_interval("eer", figures), *costs, *elsewhere])
+        label = context.with_seeds(system, figures) if figures else system
+        rows.append([label, context.description(system), cells.with_interval("eer", figures), *costs, *elsewhere])
         if figures:
             ranges[system] = figures.values["eer"], *figures.interval("eer")
             trials = f"{figures.targets:,} target and {figures.nontargets:,} nontarget trials"
@@ -33,6 +46,7 @@ def systems(context: Context) -> Section:
 
     where = "all folds" if main == context.tuning_set and context.folded else main
     note = f"{trials} of {', '.join(context.lists(main))}. {cells.intervals(results.seeds)}"
+    note = " ".join([note, *_edited(context), *(dev_caveats(context) if "dev" in (main, *others) else [])])
     table = Table(f"Error rates on {where}, best first", header, rows, note, errors=range(2, len(header)))
     plots.error_bars(ranges, where, context.folder / "eer.png", context.stamp)
     caption = "Systems whose intervals overlap may still differ: the paired tests are under Error rates."
@@ -79,7 +93,7 @@ def threshold_lines(context: Context) -> list[str]:
 
 def attention(context: Context, warnings: list[str], suspects: list[str], doubts: list[str]) -> Section:
     """`warnings` are the corpus's, `suspects` the lines of suspects.txt, and `doubts` what is said of speakers."""
-    lines = [*threshold_lines(context), *doubts]
+    lines = [*threshold_lines(context), *_edited(context), *_thin_lists(context), *doubts]
     if suspects:
         lines.append(f"ali/suspects.txt lists {plural(len(suspects), 'recording')} whose transcript is in doubt.")
     lines += [*_floored(context), *(note for note in context.index.notes if note.startswith("Left out")), *warnings]

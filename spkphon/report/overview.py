@@ -49,6 +49,12 @@ def results_csv(context: Context) -> str:
     return csv_text(rows)
 
 
+def dev_caveats(context: Context) -> list[str]:
+    """For the caption of any table with figures of dev."""
+    fusions = [name for name, own in context.config.systems.items() if own.fusion.systems and not context.folded]
+    return [cells.weights_from_dev(name) for name in fusions]
+
+
 def _rates(context: Context, name: str) -> Table:
     """Everyone together, and then each gender."""
     rows, rivals = list[list[str]](), defaultdict[str, list[int]](list)
@@ -58,10 +64,18 @@ def _rates(context: Context, name: str) -> Table:
                 rates = [cells.with_interval(metric, figures) for metric in METRICS]
                 counts = f"{figures.targets:,}", f"{figures.nontargets:,}"
                 rivals[selection.gender].append(len(rows))
-                rows.append([system, GENDER_WORDS[selection.gender], *rates, *counts])
+                rows.append([context.with_seeds(system, figures), GENDER_WORDS[selection.gender], *rates, *counts])
     title = f"Trials of {', '.join(context.lists(name))}" + ", pooled" * (name in context.results.pools)
     header = ["System", "Gender", *METRICS.values(), "Target", "Nontarget"]
-    return Table(title, header, rows, cells.intervals(context.results.seeds), (2, 3, 4), list(rivals.values()))
+    caveats = dev_caveats(context) if "dev" in context.lists(name) else []
+    return Table(
+        title,
+        header,
+        rows,
+        " ".join([cells.intervals(context.results.seeds), *caveats]),
+        (2, 3, 4),
+        list(rivals.values()),
+    )
 
 
 def _paired_tests(context: Context) -> Table:
@@ -72,7 +86,8 @@ def _paired_tests(context: Context) -> Table:
             if base and system != primary and (figures := results.figures(system, Selection(name))):
                 rows.append([system, name, *cells.difference(figures, base)])
     header = ["System", "Set", "EER difference", "p"]
-    return Table(f"Each system minus {primary}", header, rows, "Paired bootstrap over speakers.")
+    note = f"Paired bootstrap over speakers{' and seeds' * (results.seeds > 1)}."
+    return Table(f"Each system minus {primary}", header, rows, note)
 
 
 def error_rates(context: Context) -> Section:
@@ -84,13 +99,9 @@ def error_rates(context: Context) -> Section:
         return Section("Error rates", ["No set has both target and nontarget trials."])
     plots.det(panels, context.folder / "det.png", context.stamp)
     which = f" of {shown[0]} and the best {len(shown) - 1} others" * (len(shown) < len(systems))
-    lines = [
-        f"The weights of {name} were trained on dev, so its dev figures are a little optimistic."
-        for name, own in systems.items()
-        if own.fusion.systems and not context.folded
-    ]
+    which += ", at the first seed" * (context.results.seeds > 1)
     tables = [_paired_tests(context), *(_rates(context, name) for name in context.results.facts)]
-    return Section("Error rates", lines, tables, [Picture("det.png", f"DET curves{which}. {plots.DET_MARKS}")])
+    return Section("Error rates", [], tables, [Picture("det.png", f"DET curves{which}. {plots.DET_MARKS}")])
 
 
 def _held_out(context: Context, impostor: Array) -> Iterator[tuple[Array, Array, Array]]:

@@ -155,11 +155,12 @@ def spectrograms(utterances: Sequence[tuple[Array, int, Sequence[Spoken]]], path
 def error_against_value(
     panels: dict[str, dict[str, dict[str, tuple[float, float, float]]]],
     key: str,
-    values: list[str],
+    ticks: dict[str, str],
     path: Path,
     stamp: str,
 ) -> None:
-    """`panels` holds the EER and the ends of its interval, by set, system and value. Values are evenly spaced."""
+    """`panels` holds the EER and the ends of its interval, by set, system and value; `ticks` each value's label."""
+    values = list(ticks)
     names = list(dict.fromkeys(name for systems in panels.values() for name in systems))
     figure, axes = _panels(len(panels), names)
     for panel, (title, systems) in zip(axes, panels.items()):
@@ -169,7 +170,7 @@ def error_against_value(
             style = _style(names.index(system))
             panel.plot(x, eer, marker="o", **style)
             panel.vlines(x, low, high, color=style["color"], alpha=0.4)
-        panel.set_xticks(range(len(values)), [value[-16:] for value in values])
+        panel.set_xticks(range(len(values)), list(ticks.values()))
         panel.set(title=title, xlabel=key, ylabel="EER (%)", xlim=(-0.4, len(values) - 0.6), ylim=(0, None))
         panel.grid(axis="y", color="0.92")
     _legend(figure, names)

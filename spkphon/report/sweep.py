@@ -19,13 +19,24 @@ def _measured(context: Context, name: str) -> Iterator[tuple[str, str, str, Figu
                 yield swept, value, point, figures
 
 
+def _trained(context: Context, value: str, point: str) -> str:
+    """The size that was trained in place of `value`, if that was capped; or else ''."""
+    sizes = sorted({size for _, wanted, size in context.caps(point) if str(wanted) == value})
+    return " to ".join(map(str, dict.fromkeys(sizes[:1] + sizes[-1:])))
+
+
+def _label(context: Context, value: str, point: str) -> str:
+    return f"{value} (capped: {size})" if (size := _trained(context, value, point)) else value
+
+
 def _csv(context: Context) -> str:
     rows: list[list[object]] = [["swept", "key", "value", "system", "set", "seeds", *cells.CSV_RATES, "speech"]]
+    rows[0].append("capped_to")
     speech = "synthetic" if context.index.synthetic else "recorded"
     for name in context.results.facts:
         for swept, value, point, figures in _measured(context, name):
-            rates = cells.csv_rates(figures)
-            rows.append([swept, context.config.sweep.key, _typed(value), point, name, figures.seeds, *rates, speech])
+            what = swept, context.config.sweep.key, _typed(value), point, name, figures.seeds
+            rows.append([*what, *cells.csv_rates(figures), speech, _typed(_trained(context, value, point))])
     return csv_text(rows)
 
 
@@ -39,14 +50,16 @@ def _typed(value: str) -> object:
     return value
 
 
-def _table(context: Context, name: str) -> Table:
+def _table(context: Context, name: str, advice: str) -> Table:
     rows, first = [], dict[str, Figures]()
     for swept, value, point, figures in _measured(context, name):
         base = first.setdefault(swept, figures)
         paired = ["", ""] if figures is base else cells.difference(figures, base)
-        rows.append([value, point, *(cells.with_interval(metric, figures) for metric in METRICS), *paired])
+        rates = (cells.with_interval(metric, figures) for metric in METRICS)
+        rows.append([_label(context, value, point), context.with_seeds(point, figures), *rates, *paired])
     header = [str(context.config.sweep.key), "System", *METRICS.values(), "EER minus the first's", "p"]
-    return Table(f"Sweep on {name}", header, rows, cells.intervals(context.results.seeds), errors=(2, 3, 4))
+    note = f"{cells.intervals(context.results.seeds)} {advice}".strip()
+    return Table(f"Sweep on {name}", header, rows, note, errors=(2, 3, 4))
 
 
 def section(context: Context) -> Section:
@@ -65,14 +78,10 @@ def section(context: Context) -> Section:
     for name in shown:
         for swept, value, _, figures in _measured(context, name):
             panels[name].setdefault(swept, {})[value] = figures.values["eer"], *figures.interval("eer")
-    plots.error_against_value(
-        panels, str(config.sweep.key), config.sweep.labels, context.folder / "sweep.png", context.stamp
-    )
+    capped = {value for _, value, point, _ in _measured(context, shown[0]) if _trained(context, value, point)}
+    ticks = {value: value[-16:] + "\n(capped)" * (value in capped) for value in config.sweep.labels}
+    plots.error_against_value(panels, str(config.sweep.key), ticks, context.folder / "sweep.png", context.stamp)
 
-    lines = [f"Choose a value by {shown[0]}. Chosen by eval, its eval figure is optimistic."] if len(shown) > 1 else []
-    for swept in config.swept:  # a size that was capped is not the value that it stands under
-        for value, point in config.sweep_points(swept).items():
-            notes = dict.fromkeys(note for own in context.recorded(point, "notes") for note in own)
-            lines += [f"{point}: {note}" for note in notes if f" from {value} " in note]
+    advice = f"Choose a value by {shown[0]}. Chosen by eval, its eval figure is optimistic." * (len(shown) > 1)
     picture = Picture("sweep.png", f"EER against {config.sweep.key}, with 95% intervals.")
-    return Section(f"Sweep of {config.sweep.key}", lines, [_table(context, name) for name in shown], [picture])
+    return Section(f"Sweep of {config.sweep.key}", [], [_table(context, name, advice) for name in shown], [picture])
