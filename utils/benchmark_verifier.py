@@ -6,6 +6,7 @@ Experiments are kept in WORK, so a second run only verifies.
 
 import argparse
 import csv
+import re
 import subprocess
 import time
 from collections import defaultdict
@@ -22,7 +23,7 @@ from spkphon.arrays import seeded
 from spkphon.corpora.acoustics import room_response, through_channel, with_noise
 from spkphon.errors import SpkphonError
 from spkphon.formats.audio import FULL_SCALE, Recording, resampled, write_audio
-from spkphon.formats.text import read_table
+from spkphon.formats.text import read_table, read_text
 from spkphon.formats.wav_scp import read_recordings
 from spkphon.verifier import Verifier, Voiceprint
 
@@ -125,9 +126,10 @@ class Bench:
         command = [REPO / "run.sh", "--config", REPO / "conf" / config, "--corpus", corpus, "--exp", self.work / name]
         if config == "best.yaml":  # these are no part of its model
             options += ("--set", "systems.paper=null", "--set", "systems.maghsoodi=null")
-        with (self.work / f"{name}.log").open("w") as log:
+        with (path := self.work / f"{name}.log").open("w") as log:
             subprocess.run([*map(str, command), *options, *self.options], stdout=log, stderr=log, check=check)
-        return self.work / name
+        results = re.findall("^Results: (.*)", read_text(path), re.MULTILINE)  # a variant, if WORK has other runs
+        return Path(results[-1]) if results else self.work / name
 
     def team(self, corpus: str, size: int) -> tuple[Path, list[Said], list[Said]]:
         """Trained on its members' first three lines. Returns the experiment, their speech and everyone else's."""
