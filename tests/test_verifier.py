@@ -89,7 +89,7 @@ def test_no_command_writes_over_its_input_or_a_users_file(finished, trial, tmp_p
     audio, notes = shutil.copy(trial.audio, tmp_path / "take.sph"), tmp_path / "notes"
     notes.write_text("mine")
     align = "align", finished / "model", audio, trial.prompt
-    assert "not a file that spkphon wrote" in spkphon(*align, "--ctm", notes, status=2).said
+    assert "this command did not write it" in spkphon(*align, "--ctm", notes, status=2).said
     for command in (*align, "--ctm", audio), ("enroll", finished / "model", audio, audio, trial.prompt):
         assert "both read and written" in spkphon(*command, "--force", status=2).said
     assert notes.read_text() == "mine" and filecmp.cmp(audio, trial.audio, shallow=False)

@@ -116,7 +116,7 @@ def _shared_covariance(subspace: Subspace, mean_counts: Array) -> Array:
     return np.linalg.inv(np.eye(subspace.rank) + rows.T @ rows).astype(np.float32)
 
 
-class _Posteriors(NamedTuple):
+class _RoughShard(NamedTuple):
     """Of one shard's takes. They are far smaller than the second moments that follow from them."""
 
     statistics: Statistics
@@ -127,16 +127,16 @@ class _Posteriors(NamedTuple):
     """(length), packed: the one that they share."""
 
 
-def _approximate_posteriors(subspace: Subspace, load: StatisticsLoader) -> tuple[_Posteriors, Array]:
+def _approximate_posteriors(subspace: Subspace, load: StatisticsLoader) -> tuple[_RoughShard, Array]:
     """Also returns the shard's part of C_c."""
     statistics = load()
     covariance = _shared_covariance(subspace, counts_and_one(statistics).sum(axis=0)[:-1] / statistics.takes)
     means = _approximate_means(subspace, statistics, covariance)
     counts_alone = replace(statistics, sums=statistics.sums[:, :0].copy())
-    return _Posteriors(counts_alone, means, packed.pack(covariance)), _cross(statistics, means)
+    return _RoughShard(counts_alone, means, packed.pack(covariance)), _cross(statistics, means)
 
 
-def _scaled_means(shard: _Posteriors, component: int) -> Array:
+def _scaled_means(shard: _RoughShard, component: int) -> Array:
     """sqrt(N_c) E[w] for the takes that touch a component, (takes, rank)."""
     statistics = shard.statistics
     entries = slice(statistics.bounds[component], statistics.bounds[component + 1])
@@ -145,7 +145,7 @@ def _scaled_means(shard: _Posteriors, component: int) -> Array:
     return scaled
 
 
-def _add_means(shards: list[_Posteriors], second: Array, component: int) -> None:
+def _add_means(shards: list[_RoughShard], second: Array, component: int) -> None:
     packed.add_gram(second[component], np.concatenate([_scaled_means(shard, component) for shard in shards]))
 
 
