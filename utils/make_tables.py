@@ -62,14 +62,23 @@ def only(claims: Iterable[Claim]) -> str:
 
 SEEDS, FOLDS = "training.repeats=2", "corpus.folds=3"
 HALF_SIZE = "ubm.components=128", "extractor.rank=200"
+FOLDED = ("hyke", "calls")
+"""Folds take four times the work, so the other corpora are tested on their own dev and eval."""
 IN_FOLDS = [claim for claim in CLAIMS["yao2019"] if not claim.adds_dev]
 WITH_DEV = [claim for claim in CLAIMS["yao2019"] if claim.adds_dev]
 YAO = options("yao2019", only(IN_FOLDS), *HALF_SIZE, FOLDS, SEEDS)
 YAO_WITH_DEV = options("yao2019", only(WITH_DEV), *HALF_SIZE, SEEDS)
 NOVOSELOV = options("novoselov2014", only(CLAIMS["novoselov2014"]), "extractor.method=fast", FOLDS, SEEDS)
-BEST = options("best", "only=[paper]", SEEDS)
+BEST = options("best", "only=[paper]")
 WORDS = (*options("custom"), "--stop-stage", "3")
 TRIPHONES = (*options("custom", "aligner.lexicon=english"), "--stop-stage", "3")
+
+
+def suited(given: Options, corpus: str) -> Options:
+    if corpus in FOLDED or FOLDS not in given:
+        return given
+    place = given.index(FOLDS)
+    return given[: place - 1] + given[place + 1 :]
 
 
 @dataclass
@@ -78,13 +87,14 @@ class Bench:
     work: Path
     kaldi_ctm: Path
     passed_on: Options
-    used: dict[Options, None] = field(default_factory=dict)
-    """The options behind the table that is being made."""
+    used: dict[Options, dict[str, None]] = field(default_factory=dict)
+    """The options behind the table that is being made, and the corpora that each ran on."""
     _folders: dict[tuple[Options, str], Path] = field(default_factory=dict)
 
     def run(self, given: Options, corpus: str) -> Path:
         """The results' folder. All runs on one corpus share an experiment, and so its store."""
-        self.used[given] = None
+        given = suited(given, corpus)
+        self.used.setdefault(given, {})[corpus] = None
         if (given, corpus) not in self._folders:
             where = "--corpus", str(self.corpora / corpus), "--exp", str(self.work / corpus)
             print(shlex.join(["./run.sh", *given, *where]), flush=True)
@@ -142,14 +152,14 @@ def claim_row(claim: Claim, results: dict[str, Results]) -> list[str]:
     changes = {corpus: relative_change(better, worse) for corpus, (_, better, worse) in found.items()}
     verdicts = {corpus: verdict(*interval(drawn)) for corpus, (_, drawn) in changes.items()}
     shown = {
-        corpus: ("{}" if verdicts[corpus] == "within noise" else "**{}**").format(f"{round(change):+}")
+        corpus: ("{}" if verdicts[corpus] == "within noise" else "**{}**").format(f"{change:+.0f}")
         for corpus, (change, _) in changes.items()
     }
     # Two corpora of the same speakers get the same draws of them, so they do not count as independent.
     draws = min(len(drawn) for _, drawn in changes.values())
     low, high = interval(np.mean([drawn[:draws] for _, drawn in changes.values()], axis=0))
     mean = np.mean([change for change, _ in changes.values()])
-    overall = f"{round(mean):+} ({round(low):+} to {round(high):+})"
+    overall = f"{mean:+.0f} ({low:+.0f} to {high:+.0f})"
     decided = overall_verdict(low, high, verdicts.values())
     return [claim.text, *(shown.get(corpus, "") for corpus in CORPORA), overall, decided]
 
@@ -260,7 +270,12 @@ def remake(bench: Bench, names: Sequence[str], pages: Path) -> None:
         bench.used.clear()
         page, make = TABLES[name]
         table = make(bench)
-        commands = "".join(f"    ./run.sh {shlex.join(given)} --corpus CORPUS\n" for given in bench.used)
+        commands = "".join(
+            f"    ./run.sh {shlex.join(given)} --corpus CORPUS"
+            + f"    # {', '.join(corpora)}" * (len(corpora) < len(CORPORA))
+            + "\n"
+            for given, corpora in bench.used.items()
+        )
         write_text(pages / page, with_table(pages / page, name, f"\n{table}\n\n{commands}\n"))
         print(f"Remade '{name}' in {page}.", flush=True)
 
