@@ -1,4 +1,4 @@
-# Our most accurate system, beside the paper's. docs/best.md says what each part is worth.
+# Our most accurate system, beside the paper's. docs/best.md gives the error of each part.
 #   ./run.sh --config conf/best.yaml --corpus DIR
 extends: custom.yaml
 primary: best

@@ -110,11 +110,11 @@ def read_test_set(source: Source, trials_path: Path | None, vocabulary: list[str
         _check(corpus.utterances, vocabulary, source)
         enroll, trials = _generated([u for u in corpus.utterances if u.set == "eval"] or corpus.utterances, source)
 
-    ids = "; ".join(f"speaker {u.speaker}, utterance {u.id}" for u in corpus.utterances[:1])
-    remedy = f"List it in enroll, or name an utterance, or a speaker with untested recordings. Ids are as in: {ids}"
+    example = "; ".join(f"speaker {u.speaker}, utterance {u.id}" for u in corpus.utterances[:1])
+    remedy = f"List it in enroll, or name an utterance, or a speaker with untested recordings. Ids are as in: {example}"
     report_rows(faults, where, trials.filter(~pl.col("model").is_in(list(enroll))), "'{model}' is no model", remedy)
     unknown = trials.filter(~pl.col("test").is_in(list(known)))
-    report_rows(faults, where, unknown, "'{test}' is no utterance of the data", f"Correct it. Ids are as in: {ids}")
+    report_rows(faults, where, unknown, "'{test}' is no utterance of the data", f"Correct it. Ids are as in: {example}")
     enroll = {model: enroll[model] for model in trials["model"].unique(maintain_order=True) if model in enroll}
     for model, ids in enroll.items():
         for name in sorted(set(ids) - known):
