@@ -28,7 +28,7 @@ from spkphon.takes import Takes
 from spkphon.verifier.accent import Transcribed, adapted_models
 from spkphon.verifier.bundle import Bundle, Part, held_out_impostors, model_id
 from spkphon.verifier.datasets import recitation_of
-from spkphon.verifier.familiarity import fit_profile, is_narrow_band, traits_of
+from spkphon.verifier.familiarity import fit_profile, is_narrow_band
 from spkphon.verifier.guards import says_something_else
 from spkphon.verifier.scoring import (
     Speech,
@@ -116,10 +116,10 @@ def _hear(shard: list[tuple[int, Utterance, Bundle]]) -> tuple[Speech, list[_Mea
     for number, utterance, bundle in shard:
         recitation = recitation_of(bundle, utterance)
         frames.append(frames_of(bundle, recitation, number))
-        aligner, samples = bundle.aligner, recitation.samples
+        aligner = bundle.aligner
         probes = probe_prompts(aligner, recitation.frames(aligner.frontend), recitation.words, utterance.id)
-        traits, narrow_band = traits_of(samples, bundle.rate, recitation.cuts), is_narrow_band(samples, bundle.rate)
-        measures.append(_Measures(probes, traits, narrow_band, says_something_else(bundle, recitation)))
+        narrow_band = is_narrow_band(recitation.samples, bundle.rate)
+        measures.append(_Measures(probes, recitation.traits, narrow_band, says_something_else(bundle, recitation)))
     return speech_of(bundle, frames, bundle.cohorts), measures
 
 

@@ -33,7 +33,7 @@ from spkphon.verifier.scoring import (
     part_scores,
     speech_of,
 )
-from spkphon.verifier.utterance import Audio, Recitation
+from spkphon.verifier.utterance import UNSCORABLE, Audio, Recitation
 from spkphon.verifier.voiceprint import Voiceprint
 
 if TYPE_CHECKING:
@@ -41,8 +41,6 @@ if TYPE_CHECKING:
 
     from spkphon.corpora.options import CorpusSettings
     from spkphon.corpora.source import Source
-
-_REJECTED_DEFECTS = {"silent": "the recording is silent", "short": "the recording is too short"}
 
 
 @dataclass(frozen=True)
@@ -202,7 +200,7 @@ class Verifier:
             recitations = [Recitation(audio, prompt, bundle) for audio, prompt in recordings]
             if not recitations:
                 raise SpkphonError("enrolment needs at least one recording.")
-            traits = guards.traits(bundle, recitations)
+            traits = np.array([recitation.traits for recitation in recitations])
             traits = np.concatenate([earlier[1], traits]) if earlier else traits
             guards.require_enrollable(bundle, recitations, traits)
             frames = [frames_of(bundle, recitation, number) for number, recitation in enumerate(recitations, first)]
@@ -225,11 +223,11 @@ class Verifier:
             raise SpkphonError(f"the threshold is {threshold}. Give a finite number.")
         return threshold
 
-    def _surcharges(self, voiceprints: Iterable[Voiceprint], recitation: Recitation) -> Array:
-        """What each voiceprint's threshold rises by, if it and the test both lie far from the model's own audio."""
-        profile, test = self._bundle.profile, guards.traits(self._bundle, [recitation])
-        doubts = [profile.doubt(own.traits, test) if profile and own.traits is not None else 0 for own in voiceprints]
-        return np.array([self._impostor_deviation() * doubt for doubt in doubts])
+    def _surcharge(self, voiceprint: Voiceprint, recitation: Recitation) -> float:
+        """What the threshold rises by, if the voiceprint and the test both lie far from the model's own audio."""
+        if not (profile := self._bundle.profile) or voiceprint.traits is None:
+            return 0.0
+        return self._impostor_deviation() * profile.doubt(voiceprint.traits, recitation.traits[None])
 
     def _objection(self, recitation: Recitation, llr: float, threshold: float, surcharge: float) -> str | None:
         """Why a recording is rejected, if it is. A cause that the speaker is not to blame for comes first."""
@@ -243,7 +241,7 @@ class Verifier:
             return f"the recording does not say the prompt{clipping}"
         if llr == FLOOR:
             return "none of the prompt's digits is enrolled"
-        if llr >= threshold or (bundle.profile and bundle.profile.is_foreign(guards.traits(bundle, [recitation]))):
+        if llr >= threshold or (bundle.profile and bundle.profile.is_foreign(recitation.traits[None])):
             cause = clipping or f", and {guards.foreign_cause(bundle)}; see `spkphon adapt`"
             return f"the voice does not match well enough{cause}"
         return f"the voice does not match{clipping}"
@@ -254,9 +252,9 @@ class Verifier:
             recitation = Recitation(audio, prompt, self._bundle)
             return recitation, speech_of(self._bundle, [frames_of(self._bundle, recitation, 0)], sorted(set(cohorts)))
         except AudioError as error:
-            if error.defect not in _REJECTED_DEFECTS:
+            if error.defect not in UNSCORABLE:
                 raise
-            return _REJECTED_DEFECTS[error.defect]
+            return UNSCORABLE[error.defect]
 
     def verify(
         self,
@@ -277,7 +275,7 @@ class Verifier:
                 return Decision(False, test, FLOOR, base, False, "", [])
             (recitation, speech), model = test, Enrolled(voiceprint.gender, voiceprint.models)
             llr, by_digit = llr_and_digit_scores(bundle, model, speech, np.array(recitation.words))
-            surcharge = float(self._surcharges([voiceprint], recitation)[0]) if threshold is None else 0.0
+            surcharge = self._surcharge(voiceprint, recitation) if threshold is None else 0.0
             objection = self._objection(recitation, llr, base, surcharge)
         return Decision(
             accepted=not objection,
@@ -311,14 +309,14 @@ class Verifier:
                 return Identification(None, test, FLOOR, base, False, "", dict.fromkeys(names, FLOOR))
             recitation, speech = test
             llrs = bundle.calibration(part_scores(bundle, models, speech, 1)[:, 0])
-            surcharges = self._surcharges(voiceprints.values(), recitation) * (threshold is None)
             best = int(llrs.argmax())
-            objection = self._objection(recitation, llrs[best], base, surcharges[best])
+            surcharge = self._surcharge(voiceprints[names[best]], recitation) if threshold is None else 0.0
+            objection = self._objection(recitation, llrs[best], base, surcharge)
         return Identification(
             speaker=None if objection else names[best],
             reason=objection or _acceptance(recitation),
             llr=float(llrs[best]),
-            threshold=base + float(surcharges[best]),
+            threshold=base + surcharge,
             prompt_matched=bundle.prompt_check.passes(recitation.hearing),
             heard=guards.spelt(bundle, recitation.hearing.heard),
             llrs={names[row]: float(llrs[row]) for row in np.argsort(-llrs, kind="stable")},

@@ -14,9 +14,10 @@ from spkphon.errors import Faults, plural
 from spkphon.formats.audio import AudioError
 from spkphon.sharding import Mapper, split
 from spkphon.verifier.bundle import Bundle
-from spkphon.verifier.datasets import UNSCORABLE, TestSet, recitation_of
-from spkphon.verifier.familiarity import is_narrow_band, traits_of
+from spkphon.verifier.datasets import TestSet, recitation_of
+from spkphon.verifier.familiarity import is_narrow_band
 from spkphon.verifier.scoring import Enrolled, Speech, enrol, frames_of, part_scores, speech_of
+from spkphon.verifier.utterance import UNSCORABLE
 
 _MODELS_PER_SHARD = 16
 _TESTS_PER_SHARD = 80
@@ -43,7 +44,7 @@ def _hear(bundle: Bundle, utterances: Sequence[Utterance], cohorts: Sequence[str
             heard.defects.append(error)
             continue
         if with_traits:
-            heard.traits[number] = traits_of(recitation.samples, bundle.rate, recitation.cuts)
+            heard.traits[number] = recitation.traits
         if not number:  # a sample is enough for a warning
             heard.narrow_band += is_narrow_band(recitation.samples, bundle.rate)
     heard.speech = speech_of(bundle, frames, cohorts) if frames else None

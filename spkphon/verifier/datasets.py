@@ -19,9 +19,6 @@ from spkphon.formats.words import word_ids
 from spkphon.verifier.bundle import Bundle
 from spkphon.verifier.utterance import Recitation
 
-UNSCORABLE = ("silent", "short")
-"""Defects that make a recording a rejection, and no error."""
-
 
 def _read(source: Source) -> Corpus:
     if (source.path / "wav.scp").is_file():
@@ -84,12 +81,9 @@ def read_test_set(source: Source, trials_path: Path | None, vocabulary: list[str
     faults, corpus = source.faults, _read(source)
     utterances = {utterance.id: utterance for utterance in corpus.utterances}
     known = utterances.keys() | faults.reported
-    # Several lists may have a model of one name. The last wins: that of these trials, or else eval's.
-    named = trials_path and trials_path.resolve()
-    order = sorted(corpus.lists, key=lambda name: (Path(corpus.lists[name].where).resolve() == named, name == "eval"))
-    corpus.lists = {name: corpus.lists[name] for name in order}
     if trials_path is None and (source.path / "trials").is_file():
         trials_path = source.path / "trials"
+    # Several sets may have a model of one name. Eval's wins, unless the trials have an enroll list beside them.
     given = [corpus.lists[name] for name in SETS if name in corpus.lists]
     enroll = {model: ids for lists in given for model, ids in lists.enroll.items()}
     enroll_where = {model: where for lists in given for model, where in lists.enroll_where.items()}

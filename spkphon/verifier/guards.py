@@ -9,7 +9,7 @@ from spkphon.arrays import Array
 from spkphon.errors import SpkphonError, fault
 from spkphon.formats.audio import FULL_SCALE
 from spkphon.verifier.bundle import Bundle
-from spkphon.verifier.familiarity import is_narrow_band, traits_of
+from spkphon.verifier.familiarity import is_narrow_band
 from spkphon.verifier.utterance import Recitation
 
 _CLIPPED_SHARE = 0.01
@@ -23,11 +23,6 @@ _ADAPT = (
 
 def spelt(bundle: Bundle, words: Iterable[int]) -> str:
     return " ".join(bundle.vocabulary[word] for word in words)
-
-
-def traits(bundle: Bundle, recitations: list[Recitation]) -> Array:
-    """(recordings, traits)."""
-    return np.array([traits_of(recitation.samples, bundle.rate, recitation.cuts) for recitation in recitations])
 
 
 def says_something_else(bundle: Bundle, recitation: Recitation) -> bool:
@@ -74,7 +69,7 @@ def require_its_words(bundle: Bundle, recitation: Recitation) -> None:
         f"'{spelt(bundle, recitation.hearing.heard) or 'nothing'}' was heard, not '{spelt(bundle, recitation.words)}'"
     )
     remedy = "Correct the digits, or record it again"
-    if bundle.profile.is_foreign(traits(bundle, [recitation])) if bundle.profile else bundle.synthetic:
+    if bundle.profile.is_foreign(recitation.traits[None]) if bundle.profile else bundle.synthetic:
         remedy += f". If they are right, {foreign_cause(bundle)}. {_TRAIN if bundle.synthetic else _ADAPT}"
     raise fault(recitation.name, cause, remedy)
 

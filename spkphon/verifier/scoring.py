@@ -20,7 +20,7 @@ def frames_of(bundle: Bundle, recitation: Recitation, number: int) -> list[Takes
     """Each part's takes of one recording, before any extractor."""
     found = []
     for part in bundle.parts:
-        takes = recitation.takes(replace(part, extractors={}), "")
+        takes = recitation.takes(part)
         if part.scored_words is not None:
             takes = takes[np.flatnonzero(np.isin(takes.cuts.word, part.scored_words))]
         found.append(renumbered(takes, number))

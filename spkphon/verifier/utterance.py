@@ -18,9 +18,13 @@ from spkphon.formats.audio import AudioError, Recording, require_signal, samples
 from spkphon.formats.words import parse_words, word_ids
 from spkphon.takes import Cuts, Takes
 from spkphon.verifier.bundle import Bundle, Part
+from spkphon.verifier.familiarity import traits_of
 
 Audio = str | Path | tuple[Array, int]
 """A file; or samples and their rate, as int16 or as floats between -1 and 1."""
+
+UNSCORABLE = {"silent": "the recording is silent", "short": "the recording is too short"}
+"""Defects that make a recording a rejection, and no error, with the reason that is given."""
 
 
 def _is_moved_by_pauses(bundle: Bundle) -> bool:
@@ -67,6 +71,11 @@ class Recitation:
         heard, (mismatch,) = self._aligner.compare(self.frames(self._aligner.frontend), [self.words])
         return Hearing(self.cuts, heard, mismatch)
 
+    @cached_property
+    def traits(self) -> Array:
+        """As familiarity.traits_of gives them."""
+        return traits_of(self.samples, self._aligner.frontend.rate, self.cuts)
+
     def _required(self, cuts: Cuts | None) -> Cuts:
         if not cuts:
             raise AudioError("short", f"{self.name} is too short to hold its prompt. Check the two.")
@@ -82,11 +91,11 @@ class Recitation:
             self._hearings[id(aligner)] = aligner.hear(self.frames(aligner.frontend), self.words)
         return self._hearings[id(aligner)]
 
-    def takes(self, part: Part, gender: str) -> Takes:
+    def takes(self, part: Part) -> Takes:
+        """As frames, before any extractor."""
         frames, segmenter = self.frames(part.frontend), part.segmenter
         found = self._heard_by(segmenter).cuts if isinstance(segmenter, Aligner) else segmenter(frames, self.words)
         cuts = self._required(found)
         first, lengths = cuts.frames(part.frontend.shift, len(frames))
         takes = Takes(frames[ranges(first, lengths)], lengths, cuts)
-        takes = takes.whole() if part.whole else takes
-        return takes.as_vectors(extractor(takes)) if (extractor := part.extractor(gender)) else takes
+        return takes.whole() if part.whole else takes
