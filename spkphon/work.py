@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
+
 from spkphon.arrays import Array
 from spkphon.formats import storage
 from spkphon.formats.archives import ArchivedTakes
@@ -73,3 +75,8 @@ class TrainingSet:
     """(speakers): numbers that stand for the same speakers in every step."""
     vocabulary: list[str]
     seed: int
+
+    @property
+    def classes(self) -> Array:
+        """(takes): one for each speaker and word (Yao et al., Section 3.3), numbered in the order of the speakers."""
+        return np.asarray(self.speakers * len(self.vocabulary) + self.takes.cuts.word)

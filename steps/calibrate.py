@@ -17,7 +17,7 @@ from spkphon.backend.calibration import FLOOR, train_calibration
 from spkphon.backend.thresholds import default_threshold
 from spkphon.corpora.index import Trials
 from spkphon.errors import fault
-from spkphon.folders.calibration_dirs import CALIBRATION, TrainedCalibration
+from spkphon.folders.calibration_dirs import CALIBRATION, TrainedCalibration, of_each_system
 from spkphon.folders.corpus_dirs import DESCRIPTION, Description
 from spkphon.folders.data_dirs import PROTOCOL, SPEAKERS, Entries
 from spkphon.folders.given import Folder, Reads
@@ -55,8 +55,7 @@ def calibrate(
     systems: Annotated[Sequence[str], Option("the system of each SCORES, if some hold parts of one")] = (),
     work: Work,
 ) -> None:
-    owners = systems or [str(place) for place in range(len(scores))]
-    parts = [[folder for folder, owner in zip(scores, owners) if owner == name] for name in dict.fromkeys(owners)]
+    parts = of_each_system(scores, systems)
     names = sorted({file.removesuffix(".scores") for folder in scores for file in folder.files})
     if not names:
         raise fault(scores[0].path, "holds no score file", "Give the output of score.py")

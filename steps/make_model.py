@@ -18,7 +18,7 @@ from spkphon.corpora.folds import too_few_speakers
 from spkphon.errors import fault
 from spkphon.folders.aligner_dirs import ALIGNER, read_aligner
 from spkphon.folders.backend_dirs import COHORT, read_cohort
-from spkphon.folders.calibration_dirs import CALIBRATION, TrainedCalibration
+from spkphon.folders.calibration_dirs import CALIBRATION, TrainedCalibration, of_each_system
 from spkphon.folders.corpus_dirs import DESCRIPTION, Description
 from spkphon.folders.data_dirs import AUDIO, SPEAKERS, Entries
 from spkphon.folders.digit_dirs import ANY_SPEECH
@@ -97,8 +97,7 @@ def make_model(
         part.extractors = {
             key: extractors.setdefault(storage.identity(own), own) for key, own in part.extractors.items()
         }
-    owners = systems or [str(place) for place in range(len(parts))]
-    by_system = [[part for part, owner in zip(parts, owners) if owner == name] for name in dict.fromkeys(owners)]
+    by_system = of_each_system(parts, systems)
     calibrated = storage.load_as(TrainedCalibration, scores / CALIBRATION)
     if len(calibrated.calibration.weights) != len(by_system):
         raise fault(scores.path, f"fuses {len(calibrated.calibration.weights)} systems", "Give the folders of each")

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from spkphon.arrays import Array, groups
 from spkphon.backend.scorer import Scorer
 from spkphon.errors import SpkphonError
@@ -19,11 +17,6 @@ class BackEndData(TrainingSet):
     """Whether each word's vectors lie in a space of their own."""
     adaptation: Adaptation | None
     """For back ends that score frames."""
-
-    @property
-    def classes(self) -> Array:
-        """(takes): one for each speaker and word (Yao et al., Section 3.3), numbered in the order of the speakers."""
-        return np.asarray(self.speakers * len(self.vocabulary) + self.takes.cuts.word)
 
     def spaces(self) -> list[Array]:
         """The takes of each vector space: all together, or each word's."""

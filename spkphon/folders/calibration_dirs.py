@@ -1,9 +1,11 @@
 """What the verifier needs from the folder of a system's calibrated scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spkphon.arrays import Array
 from spkphon.backend.calibration import Calibration
+from spkphon.sharding import Item
 from spkphon.tags import stored
 
 CALIBRATION = "calibration.npz"
@@ -16,3 +18,9 @@ class TrainedCalibration:
     llrs: Array
     """(trials): those of speakers whom the models had not heard, from which it was learnt."""
     target: Array
+
+
+def of_each_system(parts: Sequence[Item], systems: Sequence[str]) -> list[list[Item]]:
+    """Grouped in the order of the fusion's weights. `systems` names that of each part; without it, each is its own."""
+    owners = systems or [str(place) for place in range(len(parts))]
+    return [[part for part, owner in zip(parts, owners) if owner == name] for name in dict.fromkeys(owners)]

@@ -20,12 +20,12 @@ from dask_jobqueue.slurm import SLURMJob
 
 from spkphon.config.queues import ClusterSettings
 from spkphon.errors import SpkphonError, fault
+from spkphon.pipeline.workers import ONE_THREAD
 
 QUEUES = {"slurm": SLURMJob, "sge": SGEJob, "pbs": PBSJob}
 LAST_LINE = "The job has ended."
 _LEAST_MEMORY = 100e6
 _COMMAND_SECONDS = 120
-_ONE_THREAD = ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"]
 # SGE and PBS do not hand the environment on.
 _HANDED_ON = ["PATH", "PYTHONPATH", "PYTHONUTF8", "LD_LIBRARY_PATH", "SPKPHON_RECIPE"]
 # A line of a listing, unless its job is in SGE's error state or Torque's completed one.
@@ -73,7 +73,7 @@ class BatchQueue:
 
     def script(self, worker_arguments: list[str], log: Path) -> str:
         environment = {name: os.environ[name] for name in _HANDED_ON if name in os.environ}
-        environment |= dict.fromkeys(_ONE_THREAD, "1")
+        environment |= ONE_THREAD
         lines = [
             "#!/bin/sh",
             self._template.job_header,

@@ -15,12 +15,11 @@ from spkphon.pipeline import logs
 from spkphon.pipeline.by_hand import dealt, run_by_hand, usage_of
 from spkphon.pipeline.run import ongoing
 from spkphon.pipeline.step import Step, remember
-from spkphon.pipeline.workers import available_cores, chosen_workers
+from spkphon.pipeline.workers import ONE_THREAD, available_cores, chosen_workers
 
 log = logging.getLogger(__name__)
 
 _BY_HAND_CONFIG = "conf/custom.yaml"
-_ONE_THREAD = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def _cores(text: str) -> int:
@@ -101,10 +100,10 @@ def step_parser(step: Step, description: str) -> argparse.ArgumentParser:
 
 def one_thread_each() -> None:
     """Shards already fill the cores, and one BLAS thread for each makes results the same for any --nj."""
-    if any(os.environ.get(name) != "1" for name in _ONE_THREAD):
+    if any(os.environ.get(name) != "1" for name in ONE_THREAD):
         from threadpoolctl import threadpool_limits
 
-        os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))  # for libraries that load later
+        os.environ.update(ONE_THREAD)  # for libraries that load later
         threadpool_limits(1)
 
 

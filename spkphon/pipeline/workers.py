@@ -16,6 +16,10 @@ from spkphon.config.queues import ClusterSettings
 from spkphon.errors import SpkphonError
 from spkphon.sharding import Item, Outcome
 
+ONE_THREAD = dict.fromkeys(
+    ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+"""The environment in which shards run, here and in queue jobs."""
 _MEMORY_FOR_TASKS = 2 << 30
 
 

@@ -97,8 +97,7 @@ class Jfa(ExtractorKind):
     def train(self, speech: TrainingSet, background: Background, work: Work) -> JfaExtractor:
         if background.words > 1:
             raise SpkphonError(f"extractor.kind {self.kind} is one model for all digits. Turn off ubm.per_digit.")
-        takes = speech.takes
-        classes = speech.speakers * len(speech.vocabulary) + takes.cuts.word
+        takes, classes = speech.takes, speech.classes
         turn = speech.speakers % shard_count(takes.lengths.sum(), _FRAMES_PER_SHARD)
         parts = [(takes[rows], classes[rows]) for _, rows in groups(turn)]
         shards = list(work.workers(partial(_residuals, background, self.relevance, work.shelf), parts))
