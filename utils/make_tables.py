@@ -62,23 +62,17 @@ def only(claims: Iterable[Claim]) -> str:
 
 SEEDS, FOLDS = "training.repeats=2", "corpus.folds=3"
 HALF_SIZE = "ubm.components=128", "extractor.rank=200"
-FOLDED = ("hyke", "calls")
-"""Folds take four times the work, so the other corpora are tested on their own dev and eval."""
 IN_FOLDS = [claim for claim in CLAIMS["yao2019"] if not claim.adds_dev]
 WITH_DEV = [claim for claim in CLAIMS["yao2019"] if claim.adds_dev]
 YAO = options("yao2019", only(IN_FOLDS), *HALF_SIZE, FOLDS, SEEDS)
 YAO_WITH_DEV = options("yao2019", only(WITH_DEV), *HALF_SIZE, SEEDS)
 NOVOSELOV = options("novoselov2014", only(CLAIMS["novoselov2014"]), "extractor.method=fast", FOLDS, SEEDS)
+LATER = "jfa-jdb", "seg-dnn"
+TABLE_9 = options("yao2019", f"only=[paper,{','.join(LATER)}]")
+MAGHSOODI = options("best", "primary=maghsoodi", "only=[maghsoodi]")
 BEST = options("best", "only=[paper]")
 WORDS = (*options("custom"), "--stop-stage", "3")
 TRIPHONES = (*options("custom", "aligner.lexicon=english"), "--stop-stage", "3")
-
-
-def suited(given: Options, corpus: str) -> Options:
-    if corpus in FOLDED or FOLDS not in given:
-        return given
-    place = given.index(FOLDS)
-    return given[: place - 1] + given[place + 1 :]
 
 
 @dataclass
@@ -93,7 +87,6 @@ class Bench:
 
     def run(self, given: Options, corpus: str) -> Path:
         """The results' folder. All runs on one corpus share an experiment, and so its store."""
-        given = suited(given, corpus)
         self.used.setdefault(given, {})[corpus] = None
         if (given, corpus) not in self._folders:
             where = "--corpus", str(self.corpora / corpus), "--exp", str(self.work / corpus)
@@ -190,6 +183,15 @@ def novoselov(bench: Bench) -> str:
     return f"{claims_table(bench, (NOVOSELOV, claims))}\n\n{error_rates(bench, NOVOSELOV, systems)}"
 
 
+def other_authors(bench: Bench) -> str:
+    rows = [
+        [f"`{system}`", *(eer(bench.results(given, corpus), system) for corpus in CORPORA)]
+        for given, systems in ((TABLE_9, ("paper", *LATER)), (MAGHSOODI, ("maghsoodi",)))
+        for system in systems
+    ]
+    return markdown(["EER on dev and eval pooled (%)", *code(CORPORA)], rows)
+
+
 def against_kaldi(bench: Bench) -> str:
     found = [bench.results(BEST, corpus) for corpus in HYKE]
     rows = [[title, *(f"{own[corpus][2]:.2f}" for corpus in HYKE)] for title, own in KALDI.items()]
@@ -243,6 +245,7 @@ TABLES: dict[str, tuple[str, Callable[[Bench], str]]] = {
     "kaldi": ("docs/results.md", against_kaldi),
     "yao": ("docs/results.md", yao),
     "novoselov": ("docs/results.md", novoselov),
+    "others": ("docs/results.md", other_authors),
     "alignment": ("docs/results.md", alignment),
     "best": ("docs/best.md", best),
     "calibration": ("docs/best.md", calibration),
