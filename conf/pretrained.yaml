@@ -1,4 +1,5 @@
-# A pretrained speaker network, alone and fused with `best`. It needs the extra `network`; see docs/pretrained.md.
+# A pretrained speaker network, alone and fused with parts of `best`. It needs the extra `network`.
+# See docs/pretrained.md.
 #   ./run.sh --config conf/pretrained.yaml --corpus DIR --set extractor.network=FILE.onnx
 extends: best.yaml
 primary: best-pretrained
@@ -8,7 +9,7 @@ systems:
   maghsoodi: null
 
   best-pretrained:
-    fusion: {systems: [plp, plp-level, linear, mel, ivector, network-digits, network-utterance]}
+    fusion: {systems: [plp, plp-level, linear, network-digits, network-utterance]}
 
   # The network as it is commonly used: an embedding for each utterance, whitening, the cosine and s-norm.
   pretrained:
@@ -19,8 +20,9 @@ systems:
   # The same vectors, with what a small training set needs.
   network-utterance:
     like: pretrained
-    training: {distorted_copies: 1}
-    normalisation: {by_gender: false, prior_speakers: 10}
+    training: {add_dev_below: 20000, most_copied_digits: 8000, distorted_copies: 1}
+    normalisation: {prior_speakers: 30, prior_on_means: true, least_of_a_gender: 10}
   network-digits:
     like: network-utterance
     backend: {compare: digits}
+    normalisation: {prior_speakers: 20, prior_on_means: false}

@@ -64,6 +64,17 @@ def _compare(options: argparse.Namespace) -> None:
     print(f"\nPages, plots and results.csv: {options.out}")
 
 
+def _clean(options: argparse.Namespace) -> None:
+    from spkphon.pipeline.clean import clean
+    from spkphon.pipeline.disk import readable
+
+    for freed in clean(options.folder, options.dry_run):
+        for path in freed.left:
+            print(f"Keeping {path}, which is not as spkphon wrote it.")
+        outputs = plural(freed.outputs, "unused output")
+        print(f"{freed.store}: {'would free' if options.dry_run else 'freed'} {readable(freed.size)} in {outputs}.")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="spkphon", description="Speaker verification with random digit strings.")
     parser.add_argument("--version", action="version", version=f"spkphon {__version__}")
@@ -89,6 +100,9 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("--all-systems", action="store_true", help="not only each experiment's primary system")
     compare.add_argument("--out", type=Path, default=Path("exp/comparison"), help="folder for the pages, plots and CSV")
     compare.add_argument("--force", action="store_true", help="replace files there that spkphon did not write")
+    clean = command("clean", _clean, "free the disk that no result uses; every model is kept")
+    clean.add_argument("folder", nargs="?", type=Path, default=Path("exp"), help="experiments (default: %(default)s)")
+    clean.add_argument("--dry-run", action="store_true", help="only say how much it would free")
     add_verifier_commands(commands)
     return parser
 

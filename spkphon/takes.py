@@ -38,6 +38,12 @@ class Cuts:
         """From the cuts of utterances 0, 1 and so on, each of which calls its own utterance 0."""
         return Cuts.joined(replace(own, utterance=own.utterance + row) for row, own in enumerate(by_utterance) if own)
 
+    def widened(self, margin_ms: float) -> "Cuts":
+        """Longer at both ends, but never by more than half the gap to a neighbour."""
+        gaps = np.where(np.diff(self.utterance) == 0, np.maximum(self.start[1:] - self.end[:-1], 0), np.inf)
+        room = np.minimum(np.concatenate([[np.inf], gaps / 2, [np.inf]]), margin_ms / 1000)
+        return replace(self, start=np.maximum(self.start - room[:-1], 0), end=self.end + room[1:])
+
     def frames(self, shift: float, available: Array | int) -> tuple[Array, Array]:
         """The first frame of each segment, and how many it has: at least one."""
         # Another front end's boundary may lie midway between two frames, where rounding error must not decide.

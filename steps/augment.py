@@ -12,7 +12,7 @@ from typing import Annotated
 
 import numpy as np
 
-from spkphon.arrays import Array, groups, seeded
+from spkphon.arrays import Array, groups, seeded, spread_out
 from spkphon.errors import SpkphonError
 from spkphon.features.augment import at_speed, distorted
 from spkphon.features.front_end_kind import FrontEndKind
@@ -48,12 +48,13 @@ def digit_frames(frontend: FrontEnd, seed: int, copies: list[Copy]) -> Iterator[
     for copy in copies:
         samples = at_speed(copy.recording.read(frontend.rate)[0], frontend.rate, copy.speed)
         frames = frontend(distorted(samples, frontend.rate, seeded(copy.name, seed=seed)) if copy.distort else samples)
-        for key, first, length in zip(copy.keys, *copy.cuts.frames(frontend.shift, len(frames))):
+        widened = copy.cuts.widened(frontend.margin_ms)
+        for key, first, length in zip(copy.keys, *widened.frames(frontend.shift, len(frames))):
             yield key, frames[first : first + length]
 
 
 def write_digits(frontend: FrontEnd, seed: int, shard: tuple[Path, list[Copy]]) -> list[tuple[str, Location]]:
-    return write_archive(shard[0], digit_frames(frontend, seed, shard[1]))
+    return write_archive(shard[0], digit_frames(frontend, seed, shard[1]), frontend.compress)
 
 
 @step(stage=3)
@@ -65,12 +66,16 @@ def augment(
     features: Annotated[FrontEndKind, Setting("features")],
     distorted_copies: Annotated[int, Setting("training.distorted_copies")],
     speeds: Annotated[list[float], Setting("training.speeds")],
+    most_digits: Annotated[int | None, Setting("training.most_copied_digits")],
     seed: Seed,
     allow_commands: AllowCommands,
     work: Work,
 ) -> None:
     utterances = Entries.read([data])
     original = digits_in(ctm, utterances)
+    if most_digits and len(original.cuts) > most_digits:
+        chosen = spread_out(len(utterances), max(1, len(utterances) * most_digits // len(original.cuts)))
+        original = original[np.isin(original.cuts.utterance, chosen)]
     recordings = utterances.recordings(allow_commands, work.shelf.folder)
     frontend = FrontEnd.of(features, sample_rate(data) or recordings[0].own_rate())
     variants = [(speed, copy) for speed in dict.fromkeys([1.0, *speeds]) for copy in range(distorted_copies + 1)][1:]

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Turn scores into log-likelihood ratios, fusing them if there are several systems, and set the default threshold.
 
-Both are learnt on dev. With folds they are learnt on the folds' scores, and each fold gets those of the others.
+Both are learnt on dev, whose own trials are fused by weights that saw neither of their speakers. With folds they are
+learnt on the folds' scores, and each fold gets those of the others.
 OUT gets NAME.scores for each list that was scored, and calibration.npz for the verifier.
 """
 
@@ -13,7 +14,7 @@ from typing import Annotated
 import numpy as np
 
 from spkphon.arrays import Array, groups
-from spkphon.backend.calibration import FLOOR, train_calibration
+from spkphon.backend.calibration import FLOOR, CrossFit, train_calibration
 from spkphon.backend.thresholds import default_threshold
 from spkphon.corpora.index import Trials
 from spkphon.errors import fault
@@ -36,6 +37,8 @@ class ScoredList:
     """(trials, systems); NaN where a system has no score."""
     folds: Array
     """(trials): 0 outside the folds."""
+    speakers: Array
+    """(trials, 2): the model's and the test's."""
 
 
 def read_scored(folder: Folder, systems: list[list[Folder]]) -> ScoredList:
@@ -43,7 +46,11 @@ def read_scored(folder: Folder, systems: list[list[Folder]]) -> ScoredList:
     trials = read_protocol(folder, utterances.keys.tolist())
     files = ([path for part in parts if (path := part.get(file))] or [parts[0] / file] for parts in systems)
     raw = np.column_stack([scores_of(trials, utterances.keys, own) for own in files])
-    return ScoredList(trials, utterances.keys, np.where(raw == FLOOR, np.nan, raw), utterances.folds[trials.test])
+    speakers = np.unique(utterances.speakers, return_inverse=True)[1]
+    pairs = speakers[np.column_stack([trials.model_row[trials.model], trials.test])]
+    return ScoredList(
+        trials, utterances.keys, np.where(raw == FLOOR, np.nan, raw), utterances.folds[trials.test], pairs
+    )
 
 
 @step(stage=8)
@@ -67,31 +74,32 @@ def calibrate(
         raw, target, folds = map(np.concatenate, zip(empty, *columns))
         return raw, target, folds
 
-    folded = [name for name in Description.read(corpus).sets if name in lists and lists[name].folds.any()]
+    described = Description.read(corpus)
+    folded = [name for name in described.sets if name in lists and lists[name].folds.any()]
     teaching = folded or [name for name in lists if name == "dev"]
     raw, target, folds = joined(teaching)
 
     # Under 0 is the final fit, on all those trials; under each fold, the fit that has not seen it.
-    fits, thresholds = {}, {}
-    for fold in sorted({0, *folds.tolist()}):
-        seen = (folds != fold) | (not fold)
-        fits[fold] = train_calibration(raw[seen], target[seen])
-        thresholds[fold] = default_threshold(fits[fold](raw[seen]), target[seen])
+    seen = {fold: (folds != fold) | (not fold) for fold in sorted({0, *folds.tolist()})}
+    fits = {fold: train_calibration(raw[rows], target[rows]) for fold, rows in seen.items()}
 
-    accepted = {}
+    llrs = {name: np.zeros(len(scored.raw)) for name, scored in lists.items()}
     for name, scored in lists.items():
-        llrs, accepted[name] = np.zeros(len(scored.raw)), np.zeros(len(scored.raw), bool)
-        for fold, rows in groups(scored.folds):
-            llrs[rows] = fits[fold](scored.raw[rows])
-            accepted[name][rows] = llrs[rows] >= thresholds[fold]
-        write_scores(out / f"{name}.scores", scored.trials, scored.utterances, llrs)
+        if teaching and not folded and described.lists.get(name) == "dev":
+            llrs[name] = CrossFit(fits[0], raw, target, lists["dev"].speakers)(scored.raw, scored.speakers)
+        else:
+            for fold, rows in groups(scored.folds):
+                llrs[name][rows] = fits[fold](scored.raw[rows])
+        write_scores(out / f"{name}.scores", scored.trials, scored.utterances, llrs[name])
 
-    storage.save(out / CALIBRATION, TrainedCalibration(fits[0], fits[0](raw), target))
+    taught = {fold: fits[fold](raw[rows]) if folded else llrs.get("dev", np.zeros(0)) for fold, rows in seen.items()}
+    thresholds = {fold: default_threshold(taught[fold], target[rows]) for fold, rows in seen.items()}
+    storage.save(out / CALIBRATION, TrainedCalibration(fits[0], taught[0], target))
     work.facts |= {"calibrated": fits[0].trained, "weights": fits[0].weights.tolist()}
     tested = ["eval"] if "eval" in lists and "eval" not in folded else teaching
-    truth = joined(tested)[1]
+    _, truth, tested_folds = joined(tested)
     if fits[0].trained and 0 < truth.sum() < len(truth):
-        decisions = np.concatenate([accepted[name] for name in tested])
+        decisions = np.concatenate([llrs[name] for name in tested]) >= [thresholds[fold] for fold in tested_folds]
         work.facts["threshold"] = {
             "llr": thresholds[0],
             "set_on": "the folds" if folded else "dev",

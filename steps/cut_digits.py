@@ -34,11 +34,12 @@ def cut_digits(
     utterances = Entries.read([data])
     digits = digits_in(ctm, utterances)
     frames = utterances.archived(FRAMES)
-    shift = frontend_of(frames, shift_ms).shift
-    require_within(digits, frames.lengths * shift, ctm)
+    frontend = frontend_of(frames, shift_ms)
+    require_within(digits, frames.lengths * frontend.shift, ctm)
 
     digits.write_lists(out)
-    write_text(out / FRAMES, scp_text(zip(digits.entries.keys.tolist(), frames.cut(digits.cuts, shift).locations())))
+    takes = frames.cut(digits.cuts.widened(frontend.margin_ms), frontend.shift)
+    write_text(out / FRAMES, scp_text(zip(digits.entries.keys.tolist(), takes.locations())))
     if lacking := np.delete(utterances.keys, digits.cuts.utterance).tolist():
         work.note(
             f"No word is marked in {plural(len(lacking), 'utterance')} of {data.name}, so any trial that tests one"

@@ -33,7 +33,8 @@ UTTERANCES_PER_ARCHIVE = 150
 
 def write_features(frontend: FrontEnd, shard: tuple[Path, dict[str, Recording]]) -> list[tuple[str, Location]]:
     archive, recordings = shard
-    return write_archive(archive, ((key, frontend(audio.read(frontend.rate)[0])) for key, audio in recordings.items()))
+    frames = ((key, frontend(audio.read(frontend.rate)[0])) for key, audio in recordings.items())
+    return write_archive(archive, frames, frontend.compress)
 
 
 @step(stage=1)

@@ -1,4 +1,4 @@
-"""Remake the accuracy tables of README.md, docs/results.md and docs/best.md, each with the options behind it.
+"""Remake the accuracy tables of README.md and the manual, each with the options behind it.
 
     .venv/bin/python utils/make_tables.py CORPORA [TABLE...]
 
@@ -21,6 +21,7 @@ import numpy as np
 from spkphon.arrays import Array
 from spkphon.errors import exit_code, fault
 from spkphon.evaluation.bootstrap import interval
+from spkphon.evaluation.metrics import actual_costs, detection
 from spkphon.evaluation.results import POOLED, Figures, Results, Selection, calibration_figures
 from spkphon.evaluation.two_prompts import with_two_prompts
 from spkphon.files import write_text
@@ -44,6 +45,8 @@ KALDI = {
     "Kaldi, PLDA (quoted)": {"hyke": (1.33, 5.71, 3.89), "hyke-mismatched": (3.47, 5.53, 4.53)},
     "Kaldi, cosine (quoted)": {"hyke": (0.40, 4.03, 2.36), "hyke-mismatched": (2.06, 4.24, 3.18)},
 }
+# Quoted from a separate script: the pooled EER of CAM++ by the best of three usual back ends, on each corpus.
+CAMPLUS = 1.80, 2.57, 5.43, 0.83, 1.75
 
 Options = tuple[str, ...]
 
@@ -71,6 +74,8 @@ LATER = "jfa-jdb", "seg-dnn"
 TABLE_9 = options("yao2019", f"only=[paper,{','.join(LATER)}]")
 MAGHSOODI = options("best", "primary=maghsoodi", "only=[maghsoodi]")
 BEST = options("best", "only=[paper]")
+NETWORK = "NETWORK.onnx"
+PRETRAINED = options("pretrained", f"extractor.network={NETWORK}")
 WORDS = (*options("custom"), "--stop-stage", "3")
 TRIPHONES = (*options("custom", "aligner.lexicon=english"), "--stop-stage", "3")
 
@@ -80,6 +85,7 @@ class Bench:
     corpora: Path
     work: Path
     kaldi_ctm: Path
+    network: Path
     passed_on: Options
     used: dict[Options, dict[str, None]] = field(default_factory=dict)
     """The options behind the table that is being made, and the corpora that each ran on."""
@@ -91,7 +97,8 @@ class Bench:
         if (given, corpus) not in self._folders:
             where = "--corpus", str(self.corpora / corpus), "--exp", str(self.work / corpus)
             print(shlex.join(["./run.sh", *given, *where]), flush=True)
-            command = [str(recipe_folder() / "run.sh"), *given, *where, *self.passed_on]
+            filled = (part.replace(NETWORK, str(self.network)) for part in given)
+            command = [str(recipe_folder() / "run.sh"), *filled, *where, *self.passed_on]
             done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
             if done.returncode:
                 raise fault(self.work / corpus, "that run failed", "Put right what it says; finished work is kept")
@@ -240,6 +247,24 @@ def calibration(bench: Bench) -> str:
     return markdown(["Cllr / min Cllr on eval", *code(CORPORA)], rows)
 
 
+def costs(results: Results, system: str) -> str:
+    trials = results.selected(system, Selection("eval"))
+    return "{act_dcf08:.3f} / {min_dcf08:.3f}".format(**actual_costs(*trials), **detection(*trials)) if trials else ""
+
+
+def pretrained(bench: Bench) -> str:
+    found = [bench.results(PRETRAINED, corpus) for corpus in CORPORA]
+    systems = "pretrained", "network-utterance", "network-digits", "best", "best-pretrained"
+    pooled = [["CAM++ (quoted)", *(f"{value:.2f}" for value in CAMPLUS)]]
+    pooled += [[f"`{system}`", *(eer(own, system) for own in found)] for system in systems]
+    on_eval = [
+        ["EER (%)", *(eer(own, systems[-1], "eval") for own in found)],
+        ["actDCF08 / minDCF08", *(costs(own, systems[-1]) for own in found)],
+    ]
+    tables = ("EER on dev and eval pooled (%)", pooled), ("`best-pretrained` on eval", on_eval)
+    return "\n\n".join(markdown([title, *code(CORPORA)], rows) for title, rows in tables)
+
+
 TABLES: dict[str, tuple[str, Callable[[Bench], str]]] = {
     "headline": ("README.md", headline),
     "kaldi": ("docs/results.md", against_kaldi),
@@ -249,6 +274,7 @@ TABLES: dict[str, tuple[str, Callable[[Bench], str]]] = {
     "alignment": ("docs/results.md", alignment),
     "best": ("docs/best.md", best),
     "calibration": ("docs/best.md", calibration),
+    "pretrained": ("docs/pretrained.md", pretrained),
 }
 
 
@@ -269,6 +295,8 @@ def remake(bench: Bench, names: Sequence[str], pages: Path) -> None:
         with_table(pages / TABLES[name][0], name, "")
     if "alignment" in names and not bench.kaldi_ctm.is_dir():
         raise fault(bench.kaldi_ctm, "does not exist", "Give Kaldi's alignments of hyke with --kaldi-ctm")
+    if "pretrained" in names and not bench.network.is_file():
+        raise fault(bench.network, "does not exist", "Give an ONNX export of CAM++ with --network")
     for name in names:
         bench.used.clear()
         page, make = TABLES[name]
@@ -290,12 +318,14 @@ def main() -> int:
     add("tables", nargs="*", metavar="TABLE", help=f"{', '.join(TABLES)} (default: all)")
     add("--work", type=Path, default=Path("exp/tables"), help="folder for the experiments (default: %(default)s)")
     add("--kaldi-ctm", type=Path, help="Kaldi's {bkg,dev,eval}.ctm of hyke (default: CORPORA/../peer/hyke)")
+    add("--network", type=Path, help="CAM++ as ONNX (default: CORPORA/../peer/campplus.onnx)")
     add("--pages", type=Path, default=recipe_folder(), help="the checkout whose pages to change (default: this one)")
     add("--nj", help="as for run.sh")
     given = parser.parse_intermixed_args()
     corpora = given.corpora.resolve()
     kaldi_ctm = given.kaldi_ctm or corpora.parent / "peer" / "hyke"
-    bench = Bench(corpora, given.work.resolve(), kaldi_ctm, ("--nj", given.nj) if given.nj else ())
+    network = (given.network or corpora.parent / "peer" / "campplus.onnx").resolve()
+    bench = Bench(corpora, given.work.resolve(), kaldi_ctm, network, ("--nj", given.nj) if given.nj else ())
     return exit_code(lambda: remake(bench, given.tables or list(TABLES), given.pages))
 
 

@@ -33,7 +33,8 @@ source "$recipe/utils/environment.sh"
 # spkphon/pipeline/warm.py describes what passes through the two pipes.
 pipes=$(mktemp -d)
 mkfifo "$pipes/requests" "$pipes/replies"
-"$SPKPHON_PYTHON" -P -m spkphon.pipeline.warm "${experiment[@]}" <&0 3<"$pipes/requests" 4>"$pipes/replies" &
+SPKPHON_STOP_STAGE=$stop_stage "$SPKPHON_PYTHON" -P -m spkphon.pipeline.warm "${experiment[@]}" \
+  <&0 3<"$pipes/requests" 4>"$pipes/replies" &
 warm_python=$!
 exec 8>"$pipes/requests" 9<"$pipes/replies"
 rm -r "$pipes"

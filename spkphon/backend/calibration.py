@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spkphon.arrays import Array
+from spkphon.arrays import Array, groups
 from spkphon.tags import stored
 
 FLOOR = -1000.0
 """The score of a trial that cannot be scored; every other score is higher."""
+_FUSION_ODDS = 0.25  # at even odds, soft labels flatten the slope of so sharp a score, and thresholds come out strict
+_SHRINKAGE = 0.5
+_SPEAKER_GROUPS = 5
 
 
 @stored("calibration")
@@ -28,11 +31,25 @@ def uncalibrated(systems: int) -> Calibration:
     return Calibration(np.full(systems, 1 / systems), 0.0, False)
 
 
+def _discriminant(scores: Array, target: Array) -> Array:
+    """Fisher's weights for scores (trials, systems), none negative, adding up to 1.
+
+    They rest on every trial and not on the few near the threshold, so even an easy dev set tells strong from weak.
+    """
+    from scipy.optimize import nnls
+
+    systems = scores.shape[1]
+    within = sum(np.atleast_2d(np.cov(scores[rows].T, bias=True)) for rows in (target, ~target))
+    root = np.linalg.cholesky(within + np.diag(_SHRINKAGE * np.diag(within) + 1e-6))
+    weights = nnls(root.T, np.linalg.solve(root, scores[target].mean(axis=0) - scores[~target].mean(axis=0)))[0]
+    return np.asarray(weights / weights.sum()) if weights.any() else np.full(systems, 1 / systems)
+
+
 def train_calibration(scores: Array, target: Array, freedom: float = 0.5) -> Calibration:
-    """Fit to scores (trials, systems) at equal priors.
+    """Fit to scores (trials, systems).
 
     A small dev set is often all but separable, so labels are softened as Platt does, and the weights of a
-    fusion have a prior of deviation `freedom` about equal ones.
+    fusion have a prior of deviation `freedom` about Fisher's.
     """
     from sklearn.linear_model import LogisticRegression
 
@@ -42,14 +59,47 @@ def train_calibration(scores: Array, target: Array, freedom: float = 0.5) -> Cal
     if not sizes.all():
         return uncalibrated(systems)
     scale = 1 / np.maximum(scores[~target if sizes[0] > 1 else slice(None)].std(axis=0), 1e-6)
-    # Column 0 is the plain mean, which is barely penalised; the others are departures from it.
+    # Column 0 is Fisher's sum, which is barely penalised; the others are departures from it.
     departures = freedom * (np.eye(systems) - 1 / systems)
-    basis = scale[:, None] * np.column_stack([np.full(systems, 30 / systems), departures])
+    basis = scale[:, None] * np.column_stack([30 * _discriminant(scores * scale, target), departures])
     inputs, own_size = scores @ basis, sizes[target.astype(int)]
-    sure, weight = (own_size + 1) / (own_size + 2), sizes[1] / own_size
+    sure, odds = (own_size + 1) / (own_size + 2), _FUSION_ODDS if systems > 1 else 1
+    weight = sizes[1] / own_size * np.where(target, odds**0.5, odds**-0.5)
     fit = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(
         np.tile(inputs, (2, 1)), np.concatenate([target, ~target]), np.concatenate([sure * weight, (1 - sure) * weight])
     )
     if fit.coef_[0, 0] <= 0:  # no better than chance: never turn the scores upside down
         return uncalibrated(systems)
-    return Calibration(basis @ fit.coef_[0], float(fit.intercept_[0]), True)
+    return Calibration(basis @ fit.coef_[0], float(fit.intercept_[0] - np.log(odds)), True)
+
+
+@dataclass
+class CrossFit:
+    """Fuses trials among a calibration's own speakers, each by weights that saw neither of its two."""
+
+    final: Calibration
+    scores: Array
+    """(trials, systems): with the next two, what `final` was trained on."""
+    target: Array
+    speakers: Array
+    """(trials, 2): the numbers of the model's and the test's."""
+
+    def _without(self, left_out: tuple[int, int]) -> Calibration:
+        """Only its scale is that of `final`: impostors get the same mean and deviation."""
+        seen = ~np.isin(self.speakers % _SPEAKER_GROUPS, left_out).any(axis=1)
+        weights = train_calibration(self.scores[seen], self.target[seen]).weights
+        impostors = self.scores[~self.target & ~np.isnan(self.scores).any(axis=1)]
+        own, wanted = impostors @ weights, self.final(impostors)
+        stretch = wanted.std() / max(own.std(), 1e-6)
+        return Calibration(stretch * weights, float(wanted.mean() - stretch * own.mean()), True)
+
+    def __call__(self, scores: Array, speakers: Array) -> Array:
+        """(trials), from scores (trials, systems) and speakers (trials, 2)."""
+        llrs = self.final(scores)
+        if scores.shape[1] > 1 and self.final.trained:
+            low, high = np.sort(speakers % _SPEAKER_GROUPS, axis=1).T
+            # A trial within one group leaves out the next too, so that the size of a fit cannot betray a label.
+            low, high = np.sort([low, np.where(low == high, (low + 1) % _SPEAKER_GROUPS, high)], axis=0)
+            for pair, rows in groups(low * _SPEAKER_GROUPS + high):
+                llrs[rows] = self._without(divmod(pair, _SPEAKER_GROUPS))(scores[rows])
+        return llrs

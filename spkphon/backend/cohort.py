@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from spkphon.arrays import Array, spread_out
-from spkphon.backend.normalise import DeviationPrior, NormalisedScorer
+from spkphon.backend.normalise import MomentPrior, NormalisedScorer
 from spkphon.backend.scorer import Model, Scorer, stacked
 from spkphon.backend.svm_scorer import SvmScorer
 from spkphon.backend.trial_scores import MODELS_PER_SHARD, enrolled
@@ -30,10 +30,14 @@ class NormalisationSettings(Settings):
     """For `adaptive_s`: the closest share of the cohort that counts, and at least ten."""
     by_gender: bool = True
     """Use the cohort of the trial's gender."""
+    least_of_a_gender: int = Field(LEAST_COHORT_SPEAKERS, ge=LEAST_COHORT_SPEAKERS)
+    """With fewer speakers of a gender than this, the whole cohort serves it."""
     skip_own_speaker: bool = False
     """If an enrolled voice is plainly that of a cohort speaker, normalise its scores by the others alone."""
     prior_speakers: float = Field(0, ge=0)
     """Pull each deviation towards the cohort's usual one, which weighs as this many speakers. Not for `svm`."""
+    prior_on_means: bool = False
+    """Pull each mean likewise."""
 
 
 @dataclass
@@ -69,7 +73,7 @@ def with_cohort(
     speech, speakers, kind = candidates.speech, candidates.speakers, settings.kind
     eligible = np.isin(np.arange(len(speakers)), speech.cuts.utterance)
     matched = eligible & (candidates.genders == gender)
-    if settings.by_gender and len(np.unique(speakers[matched])) >= LEAST_COHORT_SPEAKERS:
+    if settings.by_gender and len(np.unique(speakers[matched])) >= settings.least_of_a_gender:
         eligible = matched
     elif settings.by_gender and gender and kind != "none":
         note(f"There are too few training speakers of gender {gender} for a cohort, so all of them serve.")
@@ -106,6 +110,7 @@ def with_cohort(
     ]
     measured = [model for part in mapper(partial(_with_moments, bare), shards) for model in part]
     if weight := settings.prior_speakers:
-        usual = np.square(stacked(measured, "moments")[:, :, 1]).mean(axis=0)
-        bare = replace(bare, prior=DeviationPrior(weight, weight / (weight + fewest), usual))
+        means, deviations = np.moveaxis(stacked(measured, "moments"), 2, 0)
+        usual = np.square(deviations).mean(axis=0), means.mean(axis=0) if settings.prior_on_means else None
+        bare = replace(bare, prior=MomentPrior(weight, weight / (weight + fewest), *usual))
     return replace(bare, cohort_models=measured if kind == "zt" else list(cohort.values()))

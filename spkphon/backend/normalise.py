@@ -67,21 +67,24 @@ def own_speakers(scores: Array, speakers: Array) -> Array:
     return np.column_stack([first, np.where(enough, second, NOBODY)])
 
 
-@stored("deviation_prior")
+@stored("moment_prior")
 @dataclass
-class DeviationPrior:
-    """The spread of scores against a few speakers is mostly chance, so it is pulled towards the usual one."""
+class MomentPrior:
+    """The moments of scores against a few speakers are much a matter of chance, so they are pulled to the usual."""
 
     speakers: float
     """Its weight, in cohort speakers."""
     share: float
     variances: Array
     """(contexts): one for all takes, or one for each word."""
+    means: Array | None = None
+    """(contexts), if the means are pulled too."""
 
     def __call__(self, by: Array, context: Array) -> Array:
         """From moments (..., takes, 2) and the context of each take (takes), to such moments."""
         variances = (1 - self.share) * np.square(by[..., 1]) + self.share * self.variances[context]
-        return np.stack([by[..., 0], np.sqrt(variances)], axis=-1)
+        means = by[..., 0] if self.means is None else (1 - self.share) * by[..., 0] + self.share * self.means[context]
+        return np.stack([means, np.sqrt(variances)], axis=-1)
 
 
 @stored("normalised_scorer")
@@ -104,7 +107,7 @@ class NormalisedScorer:
     """(cohort utterances). With the next, it lets a model of a cohort speaker be normalised by the others alone."""
     model_speakers: Array | None = None
     """(cohort models)."""
-    prior: DeviationPrior | None = None
+    prior: MomentPrior | None = None
 
     def _context(self, takes: Takes) -> Array:
         return takes.cuts.word if self.per_digit else np.zeros(len(takes), int)

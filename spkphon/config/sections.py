@@ -58,12 +58,17 @@ class AlignerSettings(Settings):
 class TrainingSettings(Settings):
     sets: list[Literal["bkg", "dev"]] = Field(["bkg"], min_length=1)
     """What trains the aligner and all speaker models. A set that trains is not scored. Folds override this."""
+    add_dev_below: int = Field(0, ge=0)
+    """If bkg has fewer digits than this, dev also trains the speaker models and the cohort for eval and the verifier.
+    Dev itself is scored by a second set of models, from bkg alone."""
     by_gender: bool = False
     """Train speaker models for each gender apart. The aligner stays shared."""
     distorted_copies: int = Field(0, ge=0, le=20)
     """Copies of each training recording in a random room, handset and noise, at each speed."""
     speeds: list[Annotated[float, Field(ge=0.7, le=1.4)]] = Field([], max_length=8)
     """Further speeds, each of which makes new speakers."""
+    most_copied_digits: Annotated[int, Field(ge=100)] | None = None
+    """Copy only an even sample of each set's recordings, which holds about this many digits."""
     seed: int = Field(0, ge=0)
     """For all that is random in training the speaker models, distorted copies included. The aligner ignores it."""
     repeats: int = Field(1, ge=1, le=20)
@@ -72,6 +77,11 @@ class TrainingSettings(Settings):
     @property
     def augmented(self) -> bool:
         return bool(self.distorted_copies or set(self.speeds) - {1})
+
+    def copies_of(self, digits: float) -> float:
+        """How many times its own size the copies of a set of so many digits have."""
+        variants = len({1, *self.speeds}) * (self.distorted_copies + 1) - 1
+        return variants * min(1, (self.most_copied_digits or digits) / max(digits, 1))
 
 
 class SegmentationSettings(Settings):

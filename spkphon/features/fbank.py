@@ -32,6 +32,7 @@ class Fbank(FrontEndKind):
     deltas: int = Field(0, ge=0, le=3)
     normalise: Normalise = "none"
     dither: float = Field(0, ge=0, le=100)
+    margin_ms: float = Field(50, ge=0, le=500)
     toolkit: Toolkit = "3d_speaker"
     """WeSpeaker takes a Hamming window of int16 samples; 3D-Speaker takes Povey's, of samples from -1 to 1."""
 

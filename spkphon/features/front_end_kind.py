@@ -30,12 +30,20 @@ class FrontEndKind(PartKind):
     """Over the whole utterance or, with `speech_`, its speech alone; `level` removes only the loudness."""
     dither: float = Field(1.0, ge=0, le=100)
     """The deviation of fixed noise, at int16 scale."""
+    margin_ms: float = Field(0, ge=0, le=500)
+    """Kept on each side of a digit when its frames are cut out, as far as half way to the next."""
+    compress: bool = False
+    """Round to steps of 1/128 within 256 of zero, and store as Kaldi's two-byte matrices: half the disk."""
 
     @model_validator(mode="after")
     def _enough_bands(self) -> Self:
         if self.cepstra > self.bands:
             raise ValueError(f"{self.cepstra} cepstra need at least as many bands, not {self.bands}")
         return self
+
+    @property
+    def dimension(self) -> int:
+        return self.cepstra * (self.deltas + 1)
 
     def statics(self, samples: Array, rate: int, window: int, shift: int) -> Array:
         """From samples at int16 scale to (frames, cepstra), log energy first. `window` and `shift` are in samples."""

@@ -10,6 +10,7 @@ from spkphon.arrays import Array, seeded
 from spkphon.errors import fault
 from spkphon.features.front_end_kind import FrontEndKind
 from spkphon.features.utterance_norm import normalised_frames
+from spkphon.formats import two_byte
 from spkphon.jit import kernel
 from spkphon.tags import stored
 
@@ -62,6 +63,8 @@ class FrontEnd:
     dither: float = 1.0
     options: str = "{}"
     """As JSON, the settings that only this kind has."""
+    margin_ms: float = 0
+    compress: bool = False
 
     def __post_init__(self) -> None:
         if FrontEndKind.named(self.kind) is None:
@@ -100,4 +103,5 @@ class FrontEnd:
             samples = np.pad(samples, (0, window - len(samples)))
         samples = samples + np.float32(self.dither) * np.resize(_dither(), len(samples))
         statics = np.ascontiguousarray(self._settings.statics(samples, self.rate, window, shift), np.float32)
-        return normalised_frames(with_deltas(statics, self.deltas), self.normalise, self.shift)
+        frames = normalised_frames(with_deltas(statics, self.deltas), self.normalise, self.shift)
+        return two_byte.rounded(frames) if self.compress else frames  # here, so that the verifier rounds too

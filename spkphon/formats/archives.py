@@ -16,6 +16,7 @@ import numpy as np
 
 from spkphon.arrays import Array, groups, offsets, ranges
 from spkphon.errors import SpkphonError, fault
+from spkphon.formats import two_byte
 from spkphon.formats.text import read_table, read_text
 from spkphon.sharding import shard_count
 from spkphon.takes import Cuts, Takes
@@ -26,8 +27,8 @@ ORIGIN = "origin.json"
 """Beside our own archives, it says what computed them. It thus follows any scp line that is copied elsewhere."""
 
 _ENTRY = re.compile(r"(.*?)(?::(\d{1,18}))?(?:\[(\d{1,9}):(\d{1,9})\])?")
-_FLOAT_MATRIX, _FLOAT_VECTOR = (np.frombuffer(mark, np.uint8) for mark in (b"\0BFM \4", b"\0BFV \4"))
-_MATRIX_HEADER, _VECTOR_HEADER = 15, 10
+_PLAIN_LAYOUTS = (b"\0BFM \4", 6, 11), (b"\0BFV \4", None, 6), (two_byte.MARK, 14, 18)
+"""Of objects that can be read in part: how each begins, and at which bytes it says its rows and its columns."""
 _WHOLE = -1
 
 
@@ -114,7 +115,7 @@ class ArchivedTakes:
     """(takes): counts into `archives`."""
     offset: Array
     header: Array
-    """(takes): the bytes before the values if they are plain float32, which can be read in part; else 0."""
+    """(takes): the bytes before the values if they can be read in part; else 0."""
     first: Array
     lengths: Array
     cuts: Cuts
@@ -131,16 +132,20 @@ class ArchivedTakes:
     def __call__(self) -> Takes:
         bounds = offsets(self.lengths)
         values = np.empty((bounds[-1], self.dimension), np.float32)
-        starts, edges = (self.offset + self.header + 4 * self.dimension * self.first).tolist(), bounds.tolist()
+        row_bytes = np.where(self.header == two_byte.HEADER_BYTES, 2, 4) * self.dimension
+        starts, edges = (self.offset + self.header + row_bytes * self.first).tolist(), bounds.tolist()
         for number, members in groups(self.archive):
             with Path(self.archives[number]).open("rb", buffering=0 if self.trusted else -1) as file:
                 held, matrix = None, values
-                for take, plain in zip(members.tolist(), self.header[members].tolist()):
+                for take, header in zip(members.tolist(), self.header[members].tolist()):
                     rows = values[edges[take] : edges[take + 1]]
-                    if plain:
+                    if header:
+                        stored = np.empty(rows.shape, two_byte.CODE) if header == two_byte.HEADER_BYTES else rows
                         file.seek(starts[take])
-                        if file.readinto(rows.data) != rows.nbytes:  # type: ignore[attr-defined]
+                        if file.readinto(stored.data) != stored.nbytes:  # type: ignore[attr-defined]
                             raise fault(file.name, "is truncated", "Write it again")
+                        if stored is not rows:
+                            two_byte.decode(stored, rows)
                     else:
                         if held != self.offset[take]:
                             held, matrix = self.offset[take], _decoded(file, int(self.offset[take]))
@@ -182,11 +187,14 @@ def _shapes(path: Path, starts: Array) -> Array:
     """For the object at each offset: the header's size as in ArchivedTakes, its rows and its columns."""
     shapes = np.zeros((len(starts), 3), np.int64)
     if size := path.stat().st_size:
-        heads = np.memmap(path, np.uint8, "r")[np.minimum(starts[:, None] + np.arange(_MATRIX_HEADER), size - 1)]
-        first, second = (np.ascontiguousarray(heads[:, at : at + 4]).view("<i4")[:, 0] for at in (6, 11))
-        matrix, vector = ((heads[:, :6] == mark).all(axis=1) for mark in (_FLOAT_MATRIX, _FLOAT_VECTOR))
-        shapes[matrix] = np.column_stack(np.broadcast_arrays(_MATRIX_HEADER, first, second))[matrix]
-        shapes[vector] = np.column_stack(np.broadcast_arrays(_VECTOR_HEADER, 1, first))[vector]
+        heads = np.memmap(path, np.uint8, "r")[np.minimum(starts[:, None] + np.arange(two_byte.HEADER_BYTES), size - 1)]
+        for mark, rows_at, columns_at in _PLAIN_LAYOUTS:
+            fits = (heads[:, : len(mark)] == np.frombuffer(mark, np.uint8)).all(axis=1)
+            rows, columns = (
+                np.ascontiguousarray(heads[fits, at : at + 4]).view("<i4")[:, 0] if at else 1
+                for at in (rows_at, columns_at)
+            )
+            shapes[fits, 0], shapes[fits, 1], shapes[fits, 2] = columns_at + 4, rows, columns
     with path.open("rb") as file:
         for row in np.flatnonzero(shapes[:, 0] == 0):
             shapes[row, 1:] = _decoded(file, int(starts[row])).shape
@@ -219,12 +227,17 @@ def archived(locations: Sequence[Location], cuts: Cuts, where: object) -> Archiv
     return replace(takes, trusted=bool(header.all()) and takes.origin is not None)
 
 
-def write_archive(path: Path, entries: Iterable[tuple[str, Array]]) -> list[tuple[str, Location]]:
-    """Write matrices or vectors as float32; returns the lines of their scp."""
+def write_archive(
+    path: Path, entries: Iterable[tuple[str, Array]], compress: bool = False
+) -> list[tuple[str, Location]]:
+    """Write matrices or vectors as float32, or matrices in two bytes; returns the lines of their scp."""
     path.parent.mkdir(exist_ok=True)
     locations = []
     with path.open("wb") as file:
         for key, values in entries:
             locations.append((key, Location(str(path), file.tell() + len(key.encode()) + 1)))
-            kaldiio.save_ark(file, {key: np.ascontiguousarray(values, np.float32)})
+            if compress:
+                file.write(f"{key} ".encode() + two_byte.encoded(values))
+            else:
+                kaldiio.save_ark(file, {key: np.ascontiguousarray(values, np.float32)})
     return locations

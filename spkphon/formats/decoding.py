@@ -62,7 +62,7 @@ def _from_libsndfile(file: soundfile.SoundFile) -> Sound:
 def _container(file: IO[bytes], kind: str | None = None) -> Any:
     import av
 
-    return av.open(file, "r", kind, container_options=_FFMPEG_OPTIONS, metadata_errors="ignore")
+    return av.open(file, "r", kind, container_options=_FFMPEG_OPTIONS)
 
 
 def _track(container: Any) -> Any:

@@ -11,6 +11,8 @@ from spkphon.pipeline.step import NoOutput, Step
 from spkphon.pipeline.workers import Workers
 from spkphon.work import Shelf, Work
 
+DRAFTS = ".draft-"
+"""How the names of an experiment's drafts begin."""
 _BULKY = (".ark", ".npz", ".wav", ".sph")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from spkphon.config.schema import Config
 from spkphon.errors import SpkphonError
+from spkphon.hashing import digest
 from spkphon.pipeline.calls import Binder, Call
 from spkphon.pipeline.drafts import drafted
 from spkphon.pipeline.jobs import Job
@@ -17,7 +18,7 @@ from spkphon.pipeline.plan import Plan, corpus_job
 from spkphon.pipeline.publisher import Publisher
 from spkphon.pipeline.session import Session
 from spkphon.pipeline.status import Status
-from spkphon.pipeline.step import Step, load_step
+from spkphon.pipeline.step import Step, load_step, plain
 from spkphon.pipeline.store import Output
 
 log = logging.getLogger(__name__)
@@ -39,8 +40,10 @@ class Experiment:
         self.made: list[Job] = []
         self._binder = Binder(config, self.folder, self.outputs, session.digests)
         self._steps: dict[str, Step] = {}
+        self._recipes: dict[Job, str] = {}
+        self._running = ""
 
-    def _step(self, job: Job) -> Step:
+    def step_of(self, job: Job) -> Step:
         if job.step not in self._steps:
             self._steps[job.step] = load_step(job.step)
         return self._steps[job.step]
@@ -49,6 +52,19 @@ class Experiment:
     def plan(self) -> Plan:
         """Stage 0 must be settled first."""
         return Plan(self.config, self.corpus, Outline(self.folder / self.corpus.place))
+
+    def recipe(self, job: Job) -> str:
+        """A digest of the corpus and the settings that lead to a job's output. Stage 0 must be settled first."""
+        if job is self.corpus and (output := self.outputs[job]):
+            return output.version
+        if job not in self._recipes:
+            values = self.step_of(job).values(self.config, job.system, job.options)
+            inputs = [
+                (name, source.within, [self.recipe(own) for own in (source.job, source.features) if own])
+                for name, source in job.sources()
+            ]
+            self._recipes[job] = digest(job.step, list(map(plain, values.values())), inputs)
+        return self._recipes[job]
 
     def _resting_on(self, job: Job) -> list[str]:
         """The places of a job and of all that is made from it."""
@@ -61,7 +77,7 @@ class Experiment:
         return [own.place for own in reached]
 
     def _stale(self, job: Job, call: Call) -> SpkphonError:
-        stage, before = self._step(job).stage, self.status.places.get(job.place)
+        stage, before = self.step_of(job).stage, self.status.places.get(job.place)
         if not before:
             cause = f"stage {stage} has not made {job.place} with these settings and this data"
             return SpkphonError(f"{cause}. Give the options of the earlier run, or run again with --stage {stage}.")
@@ -82,7 +98,7 @@ class Experiment:
 
     def _make(self, job: Job, call: Call) -> Output:
         log.info("making %s", Path(job.place, job.supplied))
-        step, session = self._step(job), self.session
+        step, session = self.step_of(job), self.session
         workers = replace(session.workers, label=job.place)
         near, final = self.store.folder, self.store.folder / call.name
         try:
@@ -102,7 +118,7 @@ class Experiment:
             return True  # the plan itself is made from these
         for later in self.plan.jobs:
             for parameter, source in later.sources():
-                wanted = self._step(later).inputs[parameter]
+                wanted = self.step_of(later).inputs[parameter]
                 if source.features is job and file == f"{job.place}/feats.scp":
                     return True
                 base = Path(job.place, source.within)
@@ -117,7 +133,7 @@ class Experiment:
             return
         for need in job.needs:
             self.settle(need, stage)
-        step, before = self._step(job), self.status.places.get(job.place, {})
+        step, before = self.step_of(job), self.status.places.get(job.place, {})
         call = self._binder.call(job, step, self.publisher.by_hand)
         if job.supplied and self.publisher.supplied(job, call.name):
             self.outputs[job] = None
@@ -137,13 +153,15 @@ class Experiment:
         self.outputs[job] = output = output or self._make(job, call)
         if not step.stage:
             self.session.corpora[call.name] = output
+        elif job.step == self._running:
+            self.store.note_recipe(self.recipe(job), call.name)
         is_final = job.step in ("make_model", "report")
         self.publisher.publish(job, output, is_final)
         self.status.fresh(job.place, call.name, output.version, self._relative(call.files))
 
     def run(self, step: Step) -> list[Job]:
         """Returns the step's jobs."""
-        self._steps[step.name] = step
+        self._steps[step.name], self._running = step, step.name
         try:
             self.settle(self.corpus, step.stage)
             jobs = [job for job in (self.plan.jobs if step.stage else self.corpus.lineage()) if job.step == step.name]
@@ -167,7 +185,7 @@ class Experiment:
     def _write_summaries(self) -> None:
         sizes: dict[str, int | None] = {}
         for job in self.plan.made_for(self.config.primary):
-            self.settle(job, self._step(job).stage)
+            self.settle(job, self.step_of(job).stage)
             sizes = (output.record.facts.get("sizes", {}) if (output := self.outputs[job]) else {}) | sizes
         self.publisher.write_json("sizes.json", {"ubm_components": None, "ivector_rank": None} | sizes)
         self.publisher.write_json(CONTENTS, self.plan.contents())
@@ -180,7 +198,7 @@ class Experiment:
             before = self.status.places.get(job.place)
             if before and all(need in self.outputs for need in job.needs):
                 with suppress(SpkphonError):
-                    call = self._binder.call(job, self._step(job), self.publisher.by_hand)
+                    call = self._binder.call(job, self.step_of(job), self.publisher.by_hand)
                     if before["version"] == "supplied":
                         self.outputs[job] = None
                     elif call.name == before["name"] and (output := self.store.find(call.name)):

@@ -12,11 +12,14 @@ from pathlib import Path
 from typing import TextIO
 
 from spkphon.errors import fault
+from spkphon.formats.journal import Journal
 from spkphon.hashing import digest
 
 log = logging.getLogger(__name__)
 
 DEFAULT_ROOT = Path("exp")
+SHARED_STORE = ".store"
+_USERS = ".experiments"
 HELD = "SPKPHON_HELD"
 """Set by run.sh to the folder that it has locked, so that a step which it starts by itself may work there too."""
 
@@ -51,12 +54,10 @@ class Folders:
         return sibling if is_default and sibling != self.experiment and sibling.is_dir() else None
 
 
-def _take(lock: TextIO, folder: Path) -> bool:
-    if os.environ.get(HELD) == str(folder):
-        return False
+def _take(lock: TextIO, folder: Path, mode: int, cause: str, remedy: str) -> bool:
     for _ in range(10):  # a run that was just killed needs a moment to let go
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(lock, mode | fcntl.LOCK_NB)
         except BlockingIOError:
             time.sleep(0.1)
         except OSError as error:
@@ -64,7 +65,21 @@ def _take(lock: TextIO, folder: Path) -> bool:
             return False
         else:
             return True
-    raise fault(folder, "another run is using this folder", "Wait for it, or choose another --exp")
+    raise fault(folder, cause, remedy)
+
+
+@contextmanager
+def held_alone(store: Path) -> Iterator[None]:
+    """Keeps every run out of a store. Runs themselves share it."""
+    with (store / ".lock").open("a+") as lock:
+        _take(lock, store, fcntl.LOCK_EX, "a run is using this store", "Wait for it to end")
+        yield
+
+
+def users_of(store: Path) -> list[Path]:
+    """The experiments that have run with a store, and those beside it that were renamed or copied since."""
+    known = [*map(Path, Journal(store / _USERS).entries), store.parent, *store.parent.iterdir()]
+    return [folder for folder in dict.fromkeys(known) if (folder / "store").resolve() == store]
 
 
 @contextmanager
@@ -75,11 +90,16 @@ def claimed(chosen: Path | None, name: str) -> Iterator[Folders]:
         raise fault(folder, "is a file", "Give --exp a folder")
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("a") as lock:
-        locked = _take(lock, folder)
+        busy = "another run is using this folder", "Wait for it, or choose another --exp"
+        locked = os.environ.get(HELD) != str(folder) and _take(lock, folder, fcntl.LOCK_EX, *busy)
         if chosen is None and not store.exists() and not store.is_symlink():
-            store.symlink_to(Path("..") / ".store")
+            store.symlink_to(Path("..") / SHARED_STORE)
         store.resolve().mkdir(exist_ok=True)
         with suppress(FileExistsError), owner.open("x", encoding="utf-8") as file:
             file.write(name)
         first_name = owner.read_text(encoding="utf-8", errors="replace").strip() or name
-        yield Folders(folder, store.resolve(), name, first_name, locked)
+        with (store / ".lock").open("a+") as shared:
+            if locked:
+                _take(shared, store, fcntl.LOCK_SH, "`spkphon clean` is at work here", "Wait for it to end")
+            Journal(store / _USERS).update({str(folder): True})
+            yield Folders(folder, store.resolve(), name, first_name, locked)

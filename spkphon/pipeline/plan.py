@@ -30,10 +30,23 @@ def corpus_job(config: Config) -> Job:
 
 
 @dataclass
-class Branch:
-    """One set of a system's speaker models: for everyone or one gender, and final or without one fold."""
+class Division:
+    """Which sets train some speaker models, which give their cohort, and which they score."""
 
-    fold: int
+    folder: str
+    """Empty for the final models."""
+    training: list[str]
+    cohort: list[str]
+    scored: list[str]
+    fold: int = 0
+    """Held out of training, and scored."""
+
+
+@dataclass
+class Branch:
+    """One set of a system's speaker models: for everyone or one gender, and final or with some speakers held out."""
+
+    is_final: bool
     gender: str
     segmenter: Job | None
     extractor: Job | None
@@ -150,10 +163,8 @@ class Plan:
     def _augmented(self, system: str, name: str) -> Job:
         own, (ctm, identity) = self.config.systems[system], self._boundaries(system, name)
         inputs: dict[str, Given] = {"data": self._data(name), "ctm": ctm}
-        place, copies = (
-            f"systems/{system}/digits/{name}-augmented",
-            (own.training.distorted_copies, own.training.speeds),
-        )
+        place = f"systems/{system}/digits/{name}-augmented"
+        copies = own.training.distorted_copies, own.training.speeds, own.training.most_copied_digits
         identity = own.features, copies, own.training.seed, name, identity
         return self._once(lambda: self._add("augment", place, system, inputs), identity)
 
@@ -168,16 +179,25 @@ class Plan:
             genders = outline.genders
         # With folds, the models of everyone are needed only for a set outside the folds, or for the verifier.
         final = len(outline.folds) < len(outline.sets) or system in self.config.parts(self.config.primary)
-        return [self._branch(system, gender, fold) for fold in [0] * final + outline.all_folds for gender in genders]
+        divisions = [own for own in self._divisions(self.config.systems[system]) if final or own.folder]
+        return [self._branch(system, gender, division) for division in divisions for gender in genders]
 
-    def _scored(self, system: System, fold: int) -> list[str]:
-        if fold:
-            return [name for name, of in self.outline.lists.items() if fold in self.outline.folds.get(of, [])]
-        return [name for name, of in self.outline.lists.items() if of not in ("bkg", *self._training_sets(system))]
+    def _divisions(self, system: System) -> list[Division]:
+        """That of the final models, and then any that hold speakers out."""
+        outline, sets = self.outline, self._training_sets(system)
+        tested = [name for name in outline.sets if name not in ("bkg", *sets)]
+        if outline.folds:
+            having = {fold: [name for name, own in outline.folds.items() if fold in own] for fold in outline.all_folds}
+            folds = [Division(f"fold{fold}", sets, sets, scored, fold) for fold, scored in having.items()]
+            return [Division("", sets, sets, tested), *folds]
+        if "dev" in tested and outline.amount("bkg").words < system.training.add_dev_below:
+            both, others = [*sets, "dev"], [name for name in tested if name != "dev"]
+            return [Division("", both, both, others), Division("without-dev", sets, sets, ["dev"])]
+        return [Division("", sets, ["bkg"], tested)]
 
-    def _branch(self, system: str, gender: str, fold: int) -> Branch:
-        own, outline = self.config.systems[system], self.outline
-        home = f"systems/{system}" + f"/fold{fold}" * bool(fold) + f"/{gender}" * bool(gender)
+    def _branch(self, system: str, gender: str, division: Division) -> Branch:
+        own, outline, fold = self.config.systems[system], self.outline, division.fold
+        home = "/".join(filter(None, ["systems", system, division.folder, gender]))
         among = {"gender": gender, "without_fold": fold}
 
         def add(step: str, folder: str, inputs: dict[str, Given], options: dict[str, Any], **more: Any) -> Job:
@@ -186,9 +206,9 @@ class Plan:
         def having(names: list[str]) -> list[str]:
             return [name for name in names if outline.has_speakers(outline.lists[name], gender)]
 
-        sets = [name for name in self._training_sets(own) if outline.has_speakers(name, gender, fold)] or ["bkg"]
-        cohort_sets = sets if outline.folds else ["bkg"]
-        lists = having(self._scored(own, fold))
+        sets = [name for name in division.training if outline.has_speakers(name, gender, fold)] or ["bkg"]
+        cohort_sets = [name for name in division.cohort if name in sets] or ["bkg"]
+        lists = having([name for name, of in outline.lists.items() if of in division.scored])
         digits = {name: self._digits(system, name) for name in having(outline.sets)}
         copies = {f"{name}-augmented": self._augmented(system, name) for name in sets if own.training.augmented}
         speech = [Supply(job) for job in (*(self._digits(system, name) for name in sets), *copies.values())]
@@ -236,7 +256,7 @@ class Plan:
             add("score", "raw_scores", inputs, {"gender": gender, "fold": fold}, stored_only=_ALL) if lists else None
         )
         segmenter = self._aligner(system) if own.segmentation.kind == "hmm" else self._segmentation(system)
-        return Branch(fold, gender, segmenter, extractor, vectors, cohort, scores)
+        return Branch(not division.folder, gender, segmenter, extractor, vectors, cohort, scores)
 
     def _calibration(self, system: str) -> Job:
         parts = enumerate(self.config.parts(system))
@@ -255,7 +275,7 @@ class Plan:
     def _model(self) -> Job | None:
         """None if a part of the primary system was made elsewhere, since the verifier could not compute it."""
         parts = enumerate(self.config.parts(self.config.primary))
-        final = [(str(place), own) for place, part in parts for own in self.branches[part] if not own.fold]
+        final = [(str(place), own) for place, part in parts for own in self.branches[part] if own.is_final]
         if not all(own.segmenter and own.extractor for _, own in final):
             return None
         inputs: dict[str, Given] = {
@@ -283,7 +303,7 @@ class Plan:
             if not self.config.systems[name].backend.scores_frames
         ]
         checks = []
-        for branch in (own for part in parts[:1] for own in self.branches[part] if not own.fold):
+        for branch in (own for part in parts[:1] for own in self.branches[part] if own.is_final):
             vectors = [Supply(job, name=name) for name, job in branch.vectors.items() if name in self.outline.sets]
             place = "speaker_check" + f"/{branch.gender}" * bool(branch.gender)
             more = {"options": {"gender": branch.gender}, "stored_only": _ALL}
@@ -307,7 +327,7 @@ class Plan:
         for name, branches in self.branches.items():
             features = {own: [self.features(name, own).place] for own in self.outline.sets}
             vectors: dict[str, list[str]] = {}
-            for branch in (branch for branch in branches if not branch.fold):
+            for branch in (branch for branch in branches if branch.is_final):
                 for own, job in branch.vectors.items():
                     vectors.setdefault(own, []).append(job.place)
             systems[name] = {"features": features, "vectors": vectors}

@@ -10,6 +10,7 @@ from spkphon.config.load import load_config
 from spkphon.config.schema import Config
 from spkphon.errors import SpkphonError
 from spkphon.pipeline import logs
+from spkphon.pipeline.disk import require_room
 from spkphon.pipeline.experiment import Experiment
 from spkphon.pipeline.folder import result_name
 from spkphon.pipeline.session import Session
@@ -74,6 +75,8 @@ class Run(ExitStack):
         else:
             for line in lines:
                 log.info("%s", line)
+        if step.name == "prepare_data":
+            require_room(experiment)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Self
 from spkphon.config.schema import Config
 from spkphon.hashing import digest
 from spkphon.pipeline.digests import Digests
-from spkphon.pipeline.drafts import clear_abandoned
+from spkphon.pipeline.drafts import DRAFTS, clear_abandoned
 from spkphon.pipeline.folder import claimed
 from spkphon.pipeline.store import Output, Store
 from spkphon.pipeline.workers import Workers, chosen_workers
@@ -26,7 +26,7 @@ class Session(ExitStack):
         self.callback(self.digests.save)
         self.store = Store(self.folders.store, self.digests)
         # Experiments that share a store keep their drafts apart.
-        self.draft_prefix = f".draft-{digest(str(self.folders.experiment))}-"
+        self.draft_prefix = f"{DRAFTS}{digest(str(self.folders.experiment))}-"
         if self.folders.locked:
             clear_abandoned(self.store.folder, self.draft_prefix)
         self.corpora: dict[str, Output] = {}

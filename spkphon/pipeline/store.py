@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from spkphon.files import write_json
+from spkphon.formats.journal import Journal
 from spkphon.formats.owned import files_in
-from spkphon.hashing import digest
+from spkphon.hashing import content_digest, digest
 from spkphon.pipeline.digests import Digests
 from spkphon.work import Work
 
@@ -39,6 +41,7 @@ class Output:
 class Store:
     def __init__(self, folder: Path, digests: Digests) -> None:
         self.folder, self._digests = folder, digests
+        self._by_recipe = Journal(folder / ".recipes")
 
     def _record(self, name: str) -> Record | None:
         try:
@@ -64,6 +67,35 @@ class Store:
             return None
         whole = all(self._digest(folder / file) == was for file, was in record.files.items())
         return Output(folder, record) if whole else None
+
+    def note_recipe(self, recipe: str, name: str) -> None:
+        """A recipe, unlike a name, is known before the inputs are made. It serves only to foresee what a run adds."""
+        self._by_recipe.update({recipe: name})
+
+    def has_made(self, recipe: str) -> bool:
+        return bool((name := self._by_recipe.entries.get(recipe)) and (self.folder / name / _RECORD).exists())
+
+    def names(self) -> list[str]:
+        return [path.parent.name for path in self.folder.glob(f"*/{_RECORD}") if not path.parent.is_symlink()]
+
+    def files_of(self, name: str) -> tuple[list[Path], list[Path]]:
+        """Those in an output's folder that are as we wrote them, and the others."""
+        record, ours, others = self._record(name), list[Path](), list[Path]()
+        written = record.files if record else {}
+        for file, path in files_in(self.folder / name).items():
+            if file in written and not path.is_symlink() and written[file].startswith(content_digest(path)):
+                ours.append(path)
+            elif file != _RECORD or not record:
+                others.append(path)
+        return ours + [self.folder / name / _RECORD] * bool(record), others
+
+    def discard(self, name: str, files: list[Path]) -> None:
+        """Remove these files of an output, and any of its folders that is then empty."""
+        for path in files:
+            path.unlink()
+        for folder in sorted([self.folder / name, *(self.folder / name).rglob("*")], reverse=True):
+            with suppress(OSError):
+                folder.rmdir()
 
     def keep(self, name: str, draft: Path, work: Work, settings: Mapping[str, Any]) -> Output:
         folder, files = self.folder / name, files_in(draft)

@@ -15,10 +15,6 @@ def intervals(seeds: int = 1) -> str:
     return f"EER is that of the ROC convex hull. Intervals are 95%, by bootstrap over {over}."
 
 
-def weights_from_dev(system: str) -> str:
-    return f"The weights of {system} were trained on dev, so its dev figures are a little optimistic."
-
-
 def csv_rates(figures: Figures) -> list[float]:
     return [rate for metric in METRICS for rate in (figures.values[metric], *figures.interval(metric))]
 

@@ -125,9 +125,6 @@ def _table(entrants: list[Entrant], name: str) -> Table:
     notes = [cells.intervals()]
     if keys := _differing(entrants):  # a label may be a mere name, and the table may travel alone
         notes.append(f"Settings that differ between rows: {', '.join(keys)}.")
-    for own, _, _ in measured:
-        if name in ("dev", POOLED) and own.settings["fusion.systems"] and "bkg" not in own.results.facts:
-            notes.append(cells.weights_from_dev(own.label))
     return Table(f"Trials of {name}", header, rows, " ".join(notes), errors=(1, 2, 3), rivals=[rivals])
 
 

@@ -10,7 +10,6 @@ from spkphon.errors import plural
 from spkphon.evaluation.results import METRICS, Selection
 from spkphon.report import cells, plots
 from spkphon.report.context import CAPPED, Context
-from spkphon.report.overview import dev_caveats
 from spkphon.report.table import Picture, Section, Table
 
 _MOST_NAMED = 8
@@ -46,7 +45,7 @@ def systems(context: Context) -> Section:
 
     where = "all folds" if main == context.tuning_set and context.folded else main
     note = f"{trials} of {', '.join(context.lists(main))}. {cells.intervals(results.seeds)}"
-    note = " ".join([note, *_edited(context), *(dev_caveats(context) if "dev" in (main, *others) else [])])
+    note = " ".join([note, *_edited(context)])
     table = Table(f"Error rates on {where}, best first", header, rows, note, errors=range(2, len(header)))
     plots.error_bars(ranges, where, context.folder / "eer.png", context.stamp)
     caption = "Systems whose intervals overlap may still differ: the paired tests are under Error rates."

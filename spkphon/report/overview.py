@@ -49,12 +49,6 @@ def results_csv(context: Context) -> str:
     return csv_text(rows)
 
 
-def dev_caveats(context: Context) -> list[str]:
-    """For the caption of any table with figures of dev."""
-    fusions = [name for name, own in context.config.systems.items() if own.fusion.systems and not context.folded]
-    return [cells.weights_from_dev(name) for name in fusions]
-
-
 def _rates(context: Context, name: str) -> Table:
     """Everyone together, and then each gender."""
     rows, rivals = list[list[str]](), defaultdict[str, list[int]](list)
@@ -67,12 +61,11 @@ def _rates(context: Context, name: str) -> Table:
                 rows.append([context.with_seeds(system, figures), GENDER_WORDS[selection.gender], *rates, *counts])
     title = f"Trials of {', '.join(context.lists(name))}" + ", pooled" * (name in context.results.pools)
     header = ["System", "Gender", *METRICS.values(), "Target", "Nontarget"]
-    caveats = dev_caveats(context) if "dev" in context.lists(name) else []
     return Table(
         title,
         header,
         rows,
-        " ".join([cells.intervals(context.results.seeds), *caveats]),
+        cells.intervals(context.results.seeds),
         (2, 3, 4),
         list(rivals.values()),
     )

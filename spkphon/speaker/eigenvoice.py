@@ -20,6 +20,9 @@ class Eigenvoice(FactorKind):
 
     kind: str = "eigenvoice"
 
+    def vector_size(self, supervector: int) -> int:
+        return supervector
+
     def train(self, speech: TrainingSet, background: Background, work: Work) -> SubspaceExtractor:
         # Each take is an example. The paper has 300 eigenvoices from 100 speakers, so it cannot have pooled theirs.
         owners = np.arange(len(speech.takes))

@@ -41,6 +41,10 @@ class ExtractorKind(PartKind):
         """Whether training pools the words of an utterance, so that it cannot use a model for each word."""
         return False
 
+    def vector_size(self, supervector: int) -> int:
+        """For the forecast of disk, from the size of the UBM's supervector. 0 if it is not known."""
+        return 0
+
     def train(self, speech: TrainingSet, background: Background, work: Work) -> Extractor | Adaptation:
         """Return a `@stored` dataclass."""
         raise NotImplementedError

@@ -26,6 +26,9 @@ class Ivector(FactorKind):
     def trains_on_utterances(self) -> bool:
         return self.train_on == "utterance"
 
+    def vector_size(self, supervector: int) -> int:
+        return self.rank
+
     def train(self, speech: TrainingSet, background: Background, work: Work) -> SubspaceExtractor:
         owners = speech.takes.cuts.utterance if self.trains_on_utterances else np.arange(len(speech.takes))
         trained = self.subspaces(speech, owners, background, work, "ivector_rank")

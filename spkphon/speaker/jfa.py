@@ -94,6 +94,9 @@ class Jfa(ExtractorKind):
     channel_rank: int = Field(20, ge=1, le=1000)
     """Eigenchannels: the columns of U."""
 
+    def vector_size(self, supervector: int) -> int:
+        return supervector
+
     def train(self, speech: TrainingSet, background: Background, work: Work) -> JfaExtractor:
         if background.words > 1:
             raise SpkphonError(f"extractor.kind {self.kind} is one model for all digits. Turn off ubm.per_digit.")

@@ -34,5 +34,8 @@ class Supervector(ExtractorKind):
     relevance: float = Field(16, gt=0)
     """The relevance factor of MAP adaptation."""
 
+    def vector_size(self, supervector: int) -> int:
+        return supervector
+
     def train(self, speech: TrainingSet, background: Background, work: Work) -> SupervectorExtractor:
         return SupervectorExtractor(background, self.relevance)

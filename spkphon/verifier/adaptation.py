@@ -190,7 +190,8 @@ def _refitted(part: Part, old: list[Scorer], takes: Takes, sample: _Sample) -> S
     utterances = np.unique(takes.cuts.utterance)
     enrolments = [utterances[rows] for _, rows in groups(sample.speakers[utterances])]
     chosen = {"kind": first.kind, "per_digit": first.per_digit, "top_share": first.top_share}
-    chosen["prior_speakers"] = first.prior.speakers if first.prior else 0
+    if first.prior:
+        chosen |= {"prior_speakers": first.prior.speakers, "prior_on_means": first.prior.means is not None}
     settings = NormalisationSettings.model_validate(chosen | {"by_gender": False, "skip_own_speaker": True})
     candidates = Candidates(takes, sample.speakers, sample.genders, enrolments, utterances)
     scorer = with_cohort(scorer, candidates, "", settings, part.weighting, first.words, lambda _: None)

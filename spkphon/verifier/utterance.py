@@ -96,6 +96,6 @@ class Recitation:
         frames, segmenter = self.frames(part.frontend), part.segmenter
         found = self._heard_by(segmenter).cuts if isinstance(segmenter, Aligner) else segmenter(frames, self.words)
         cuts = self._required(found)
-        first, lengths = cuts.frames(part.frontend.shift, len(frames))
+        first, lengths = cuts.widened(part.frontend.margin_ms).frames(part.frontend.shift, len(frames))
         takes = Takes(frames[ranges(first, lengths)], lengths, cuts)
         return takes.whole() if part.whole else takes

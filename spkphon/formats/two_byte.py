@@ -1,0 +1,32 @@
+"""Kaldi's compressed matrices of two bytes a value (CM2), on one fixed grid that float32 holds exactly."""
+
+import struct
+
+import numpy as np
+
+from spkphon.arrays import Array
+
+_STEP, _LOWEST, _STEPS = np.float32(1 / 128), np.float32(-256), 65535
+
+CODE = np.dtype("<u2")
+MARK = b"\0BCM2 " + struct.pack("<ff", _LOWEST, _STEP * _STEPS)
+HEADER_BYTES = len(MARK) + 8
+
+
+def _codes(values: Array) -> Array:
+    return np.asarray(np.clip(np.rint(values / _STEP) - _LOWEST / _STEP, 0, _STEPS), CODE)
+
+
+def decode(codes: Array, out: Array) -> Array:
+    np.multiply(codes, _STEP, out=out)
+    out += _LOWEST
+    return out
+
+
+def rounded(values: Array) -> Array:
+    """What a matrix is read back as."""
+    return decode(_codes(values), np.empty(values.shape, np.float32))
+
+
+def encoded(values: Array) -> bytes:
+    return MARK + struct.pack("<ii", *values.shape) + _codes(values).tobytes()
