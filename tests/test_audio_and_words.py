@@ -85,6 +85,13 @@ def test_files_from_phones_browsers_and_pipes_are_read_whole(tmp_path, kind):
         assert "truncated" in str(probe(Recording(str(tmp_path / "cut")), 1))
 
 
+def test_a_tag_that_is_not_utf_8_is_no_damage(tmp_path):
+    path = Path(encoded(tmp_path / "audio", "ipod", "aac", 44100, False))
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe4\xff\xfe"))
+    assert len(Recording(str(path)).read(8000)[0]) >= 15900
+
+
 def test_a_wav_whose_sizes_were_left_at_zero(tmp_path):
     path = tone(tmp_path, "a.wav", "WAV", "PCM_16", 8000, 1)
     expected, data = Recording(str(path)).read()[0], bytearray(path.read_bytes())

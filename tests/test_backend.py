@@ -7,7 +7,7 @@ from scipy.stats import multivariate_normal, norm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from spkphon.arrays import seeded, unit_length
-from spkphon.backend.calibration import FLOOR, train_calibration
+from spkphon.backend.calibration import FLOOR, CrossFit, train_calibration
 from spkphon.backend.cosine import Cosine
 from spkphon.backend.frames import FrameScorer
 from spkphon.backend.lda import LdaKind
@@ -16,8 +16,10 @@ from spkphon.backend.plda import PldaKind, fit_covariances
 from spkphon.backend.scatter import Scatter
 from spkphon.backend.scorer import fused
 from spkphon.backend.vectors import VectorScorer
+from spkphon.evaluation.metrics import detection
 from spkphon.gmm.bank import Gmm
 from spkphon.speaker.background import Background
+from spkphon.takes import Cuts
 
 
 def train_lda(vectors, labels, size, shrinkage):
@@ -157,3 +159,39 @@ def test_calibration_of_separable_or_useless_scores():
     scores = seeded(0).normal(20.0 * target)[:, None]
     assert 1 < train_calibration(scores, target)(scores)[target].mean() < 6
     assert not train_calibration(-scores, target).trained
+
+
+def test_five_weak_parts_do_not_outvote_a_strong_one_on_an_easy_dev_set():
+    def trials(count, gap, rng):
+        target = np.arange(count) < count // 5
+        weak = rng.normal(size=(count, 1)) + 0.3 * rng.normal(size=(count, 5))
+        return np.column_stack([weak, rng.normal(size=count)]) + target[:, None] * gap * [1, 1, 1, 1, 1, 3], target
+
+    fusion = train_calibration(*trials(200, np.array(8), seeded(0)))
+    scores, target = trials(20_000, np.array(1.3), seeded(1))
+    assert detection(fusion(scores), target)["eer"] < 1.1 * detection(scores[:, 5], target)["eer"]
+
+
+def test_cross_fitted_weights_ignore_the_trials_of_both_speakers():
+    rng = seeded(0)
+    speakers = rng.integers(15, size=(6000, 2))
+    target = speakers[:, 0] == speakers[:, 1]
+    scores = rng.normal(size=(6000, 2)) + target[:, None] * [3, 1]
+    probes = np.array([[0.0, 0], [1, 0], [0, 1]])
+
+    def second_to_first(scores, pair):
+        origin, first, second = CrossFit(train_calibration(scores, target), scores, target, speakers)(
+            probes, np.tile(pair, (3, 1))
+        )
+        return (second - origin) / (first - origin)
+
+    spoilt = scores - (speakers == 3).any(axis=1, keepdims=True) * target[:, None] * [9, 0]
+    for pair in (3, 3), (3, 7), (12, 3):
+        assert second_to_first(spoilt, pair) == pytest.approx(second_to_first(scores, pair))
+    assert second_to_first(spoilt, (1, 2)) > 1.5 * second_to_first(scores, (1, 2))
+
+
+def test_a_margin_stops_half_way_to_the_next_digit_of_its_utterance():
+    start, end = np.array([[0.02, 0.54, 1.0, 1.5], [0.5, 1.0, 1.5, 2.0]])
+    wider = Cuts(np.array([0, 0, 0, 1]), np.zeros(4, int), start, end, np.ones(4)).widened(50)
+    assert wider.start == pytest.approx([0, 0.52, 1.0, 1.45]) and wider.end == pytest.approx([0.52, 1.0, 1.55, 2.05])

@@ -3,7 +3,9 @@
 import csv
 import json
 import runpy
+import shutil
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +17,8 @@ from spkphon.errors import SpkphonError
 from spkphon.evaluation.bootstrap import over_seeds
 from spkphon.evaluation.results import Results, Selection, TrialFacts
 from spkphon.evaluation.two_prompts import with_two_prompts
+from spkphon.folders.corpus_dirs import Description
+from spkphon.pipeline.outline import Outline
 
 
 def facts_of(speakers, tests_each, rng):
@@ -138,6 +142,24 @@ def test_further_sets_and_lists_are_scored_and_train_nothing(again, finished, tm
     assert scores(folder, name="dev-some") == pytest.approx(every_other, abs=1e-3)
     found = {name: int(row["targets"]) for (_, name, gender), row in results(folder).items() if gender == "all"}
     assert found["pooled"] == found["dev"] + found["eval"] and found["test2"] and found["dev-some"]
+
+
+def test_test_sets_may_share_speakers(finished, tmp_path):
+    data = shutil.copytree(finished / "data", tmp_path / "data")
+    shutil.copytree(data / "eval", data / "test2")
+    Description({name: name for name in ("bkg", "dev", "eval", "test2")}).write(data)
+    assert "test2" in Outline(data).sets
+    shutil.copytree(data / "dev", data / "test2", dirs_exist_ok=True)
+    with pytest.raises(SpkphonError, match="Keep each speaker in one set"):
+        Outline(data)
+
+
+def test_dev_may_train_the_final_models_and_is_still_scored_without_itself(again, finished):
+    done = run(*again[1], "--stop-stage", 8, *sets("training.add_dev_below=100000"))
+    folder = Path(done.stdout.rpartition("Results: ")[2].rstrip("\n"))
+    assert scores(folder, name="dev") == scores(finished, name="dev")
+    assert scores(folder).keys() == scores(finished).keys() and scores(folder) != scores(finished)
+    assert not made(run(*again[1], "--stop-stage", 8, *sets("training.add_dev_below=100")))
 
 
 def test_only_keeps_the_primary_and_the_parts_of_fusions():

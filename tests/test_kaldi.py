@@ -8,12 +8,13 @@ from pathlib import Path
 import kaldiio
 import numpy as np
 import pytest
-from helpers import ENVIRONMENT, TINY, audio_paths, made, results, run, scores, script, table
+from helpers import ENVIRONMENT, TINY, audio_paths, made, results, run, scores, script, table, takes
 
 from spkphon.folders.backend_dirs import read_backend
 from spkphon.folders.digit_dirs import read_digits
 from spkphon.folders.given import Folder, Reads
 from spkphon.folders.ubm_dirs import read_ubm
+from spkphon.formats.archives import archived, write_archive
 from spkphon.formats.audio import Recording, write_audio
 
 
@@ -105,3 +106,13 @@ def test_the_hybrid_script(finished, with_kaldi, tmp_path):
     assert float(results(folder)["paper", "pooled", "all"]["eer"]) < 25 and not (folder / "model").exists()
     run("--config", TINY, "--corpus", corpus, "--exp", folder, "--stop-stage", 1, "--set", "backend.kind=lda")
     assert "kaldi_features_eval" in (folder / "variants/tiny+backend.kind=lda/data/eval/feats.scp").read_text()
+
+
+def test_kaldi_reads_compressed_features_as_we_do(shell, tmp_path):
+    frames = np.random.default_rng(0).normal(0, 30, (50, 7)).astype(np.float32)
+    ((_, place),) = write_archive(tmp_path / "small.ark", [("one", frames)], compress=True)
+    shell("copy-feats ark:small.ark ark:plain.ark")
+    theirs = dict(kaldiio.load_ark(f"{tmp_path}/plain.ark"))["one"]
+    assert theirs == pytest.approx(frames, abs=1 / 250) and (tmp_path / "small.ark").stat().st_size < 2 * 350 + 30
+    part = takes(frames[:1], [0], [0]).cuts
+    assert archived([place._replace(first=10, last=14)], part, "")().values == pytest.approx(theirs[10:15], abs=1e-4)

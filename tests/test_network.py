@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 import pytest
 import soundfile
-from helpers import TINY, audio_paths, made, run, scores, sets, table, takes
+from helpers import TINY, audio_paths, corpus_of, made, run, scores, sets, spkphon, table, takes
 from onnx import TensorProto, helper, numpy_helper
 
 from spkphon.backend.cohort import Candidates, NormalisationSettings, with_cohort
@@ -179,17 +179,21 @@ def test_a_network_may_be_named_on_the_hub(tmp_path, monkeypatch):
             features_for(address)
 
 
-def test_a_prior_pulls_each_deviation_towards_the_usual_one():
+@pytest.mark.parametrize("on_means", [False, True])
+def test_a_prior_pulls_each_moment_towards_the_usual_one(on_means):
     vectors = np.random.default_rng(3).normal(size=(14, 5))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     speech, cosines = takes(vectors, [0] * 14, range(14)), vectors @ vectors.T
     # Six speakers enrol with utterances 0-5 and test with 6-11. The trial is 12 against 13.
     candidates = Candidates(speech, np.arange(14) % 6, np.full(14, ""), list(np.arange(6)[:, None]), np.arange(6, 12))
     bare = VectorScorer(np.zeros((1, 5), np.float32), [Cosine()])
-    scorer = with_cohort(bare, candidates, "", NormalisationSettings(prior_speakers=3), "equal", 1, print)
-    usual = np.mean([np.delete(cosines[row, 6:12], row).var() for row in range(6)])
+    settings = NormalisationSettings(prior_speakers=3, prior_on_means=on_means)
+    scorer = with_cohort(bare, candidates, "", settings, "equal", 1, print)
+    impostors = np.array([np.delete(cosines[row, 6:12], row) for row in range(6)])
     sides = cosines[12, 6:12], cosines[:6, 13]
-    expected = sum((cosines[12, 13] - own.mean()) / np.sqrt((6 * own.var() + 3 * usual) / 9) for own in sides)
+    means = [(6 * own.mean() + 3 * impostors.mean()) / 9 if on_means else own.mean() for own in sides]
+    variances = [(6 * own.var() + 3 * impostors.var(axis=1).mean()) / 9 for own in sides]
+    expected = np.sum((cosines[12, 13] - np.array(means)) / np.sqrt(variances))
     found = scorer.score(scorer.enrol([speech.of(np.array([12]))]), speech.of(np.array([13])))
     assert found[0, 0] == pytest.approx(expected, abs=1e-4)
 
@@ -221,3 +225,8 @@ systems:
     voiceprint = verifier.enroll([(paths[name], texts[name]) for name in spoken], gender=gender)
     assert verifier.verify(voiceprint, paths[test], texts[test]).llr == pytest.approx(expected, abs=0.02)
     assert len(calls) == 2
+
+    # Adapting and scoring a list need only the model's own copy of the network.
+    spkphon("adapt", folder / "model", corpus_of(folder, tmp_path / "corpus"), tmp_path / "adapted")
+    adapted = [float(line.split()[2]) for line in spkphon("score", tmp_path / "adapted", data).stdout.splitlines()]
+    assert np.corrcoef(adapted, list(scores(folder, "both").values()))[0, 1] > 0.5

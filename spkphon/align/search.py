@@ -69,6 +69,23 @@ def _viterbi(
 
 
 @kernel
+def _viterbi_each(
+    emissions: Array,
+    bounds: Array,
+    mixtures: Array,
+    weights: Weights,
+    sources: Array,
+    targets: Array,
+    final: Array,
+    paths: Array,
+) -> None:
+    for start, end in zip(bounds[:-1], bounds[1:]):
+        path = np.empty(end - start, np.int64)
+        if _viterbi(emissions[start:end], mixtures, weights, sources, targets, final, path) > _IMPOSSIBLE / 2:
+            paths[start:end] = path
+
+
+@kernel
 def _word_posteriors(
     likelihoods: Array,
     mixtures: Array,
@@ -144,6 +161,14 @@ class Search:
             emissions, self.mixtures, self.weights, graph.arc_sources, graph.arc_targets, graph.final, path
         )
         return (path, score) if score > _IMPOSSIBLE / 2 else None
+
+    def best_paths(self, emissions: Array, bounds: Array, otherwise: Array) -> Array:
+        """The states (frames) of many short pieces, which start at `bounds`; those of `otherwise` where none fit."""
+        graph, paths = self.graph, otherwise.copy()
+        _viterbi_each(
+            emissions, bounds, self.mixtures, self.weights, graph.arc_sources, graph.arc_targets, graph.final, paths
+        )
+        return paths
 
     @cached_property
     def _probabilities(self) -> Weights:

@@ -4,6 +4,8 @@ kaldiio's general readers also run commands and load pickles, so only its plain 
 """
 
 import json
+import mmap
+import os
 import re
 import struct
 from collections.abc import Iterable, Sequence
@@ -129,29 +131,42 @@ class ArchivedTakes:
         columns = "archive", "offset", "header", "first", "lengths", "cuts"
         return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
 
+    def _copy_bytes(self, file: BinaryIO, members: Array, bounds: Array, out: Array) -> None:
+        """Through a map of the file: a system call for each take would make threads queue for the interpreter."""
+        row_bytes = out.itemsize * self.dimension
+        starts = self.offset[members] + self.header[members] + row_bytes * self.first[members]
+        sizes, places = row_bytes * self.lengths[members], row_bytes * bounds[members]
+        if (starts + sizes).max() > os.fstat(file.fileno()).st_size:
+            raise fault(file.name, "is truncated", "Write it again")
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped, memoryview(mapped) as source:
+            target = out.reshape(-1).view(np.uint8).data
+            for start, size, place in zip(starts.tolist(), sizes.tolist(), places.tolist()):
+                target[place : place + size] = source[start : start + size]
+
+    def _decode_whole(self, file: BinaryIO, members: Array, bounds: Array, out: Array) -> None:
+        for offset, own in groups(self.offset[members]):
+            matrix = _decoded(file, offset)
+            for take in members[own].tolist():
+                out[bounds[take] : bounds[take + 1]] = matrix[self.first[take] :][: self.lengths[take]]
+
     def __call__(self) -> Takes:
-        bounds = offsets(self.lengths)
+        bounds, is_coded = offsets(self.lengths), self.header == two_byte.HEADER_BYTES
         values = np.empty((bounds[-1], self.dimension), np.float32)
-        row_bytes = np.where(self.header == two_byte.HEADER_BYTES, 2, 4) * self.dimension
-        starts, edges = (self.offset + self.header + row_bytes * self.first).tolist(), bounds.tolist()
+        codes = np.zeros(values.shape if is_coded.any() else 0, two_byte.CODE)
         for number, members in groups(self.archive):
-            with Path(self.archives[number]).open("rb", buffering=0 if self.trusted else -1) as file:
-                held, matrix = None, values
-                for take, header in zip(members.tolist(), self.header[members].tolist()):
-                    rows = values[edges[take] : edges[take + 1]]
-                    if header:
-                        stored = np.empty(rows.shape, two_byte.CODE) if header == two_byte.HEADER_BYTES else rows
-                        file.seek(starts[take])
-                        if file.readinto(stored.data) != stored.nbytes:  # type: ignore[attr-defined]
-                            raise fault(file.name, "is truncated", "Write it again")
-                        if stored is not rows:
-                            two_byte.decode(stored, rows)
-                    else:
-                        if held != self.offset[take]:
-                            held, matrix = self.offset[take], _decoded(file, int(self.offset[take]))
-                        rows[:] = matrix[self.first[take] : self.first[take] + len(rows)]
-                    if not self.trusted and not np.isfinite(rows).all():
-                        raise fault(f"{file.name}:{self.offset[take]}", "holds NaN or infinity", "Correct it")
+            with Path(self.archives[number]).open("rb") as file:
+                for header, own in groups(self.header[members]):
+                    read = self._copy_bytes if header else self._decode_whole
+                    read(file, members[own], bounds, codes if header == two_byte.HEADER_BYTES else values)
+        if is_coded.any():
+            decoded = two_byte.decoded(codes)
+            values = (
+                decoded if is_coded.all() else np.where(np.repeat(is_coded, self.lengths)[:, None], decoded, values)
+            )
+        if not self.trusted and not (finite := np.isfinite(values).all(axis=1)).all():
+            take = np.searchsorted(bounds, finite.argmin(), "right") - 1
+            place = Location(self.archives[self.archive[take]], self.offset[take])
+            raise fault(place, "holds NaN or infinity", "Correct it")
         return Takes(values, self.lengths, self.cuts)
 
     def of(self, utterances: Array) -> "ArchivedTakes":

@@ -17,15 +17,15 @@ def _codes(values: Array) -> Array:
     return np.asarray(np.clip(np.rint(values / _STEP) - _LOWEST / _STEP, 0, _STEPS), CODE)
 
 
-def decode(codes: Array, out: Array) -> Array:
-    np.multiply(codes, _STEP, out=out)
-    out += _LOWEST
-    return out
+def decoded(codes: Array) -> Array:
+    values: Array = codes * _STEP
+    values += _LOWEST
+    return values
 
 
 def rounded(values: Array) -> Array:
     """What a matrix is read back as."""
-    return decode(_codes(values), np.empty(values.shape, np.float32))
+    return decoded(_codes(values))
 
 
 def encoded(values: Array) -> bytes:

@@ -93,11 +93,9 @@ class Background:
         """Each frame's state within its word, by Viterbi. A take with fewer frames than states is shared equally."""
         states = self._even_states(takes)
         for word, members in groups(self.model_of(takes.cuts.word)):
-            own = takes[members]
+            own, rows = takes[members], ranges(takes.bounds[members], takes.lengths[members])
             emissions = self._word_gmms[word].log_likelihoods(own.values)
-            for take, start, end in zip(members, own.bounds, own.bounds[1:]):
-                if found := self._chain.best_path(emissions[start:end]):
-                    states[takes.bounds[take] : takes.bounds[take + 1]] = found[0]
+            states[rows] = self._chain.best_paths(emissions, own.bounds, states[rows])
         return states
 
     def frame_states(self, takes: Takes, trained: bool = True) -> Array:
