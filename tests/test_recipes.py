@@ -78,6 +78,9 @@ def test_novoselov2014(demo, tmp_path):
 
 def test_best(demo, tmp_path):
     smaller = "ubm.components=16", "extractor.rank=30", "systems.maghsoodi.extractor.rank=30"
-    whole_run("conf/best.yaml", demo, tmp_path, *smaller)
+    parts = load_config("conf/best.yaml").parts("best")
+    fewer_copies = [f"systems.{part}.training.most_copied_digits=150" for part in parts]
+    whole_run("conf/best.yaml", demo, tmp_path, *smaller, *fewer_copies, "systems.plp.backend.nap=30")
+    assert 5 * 100 < len(table(tmp_path / "systems/plp/digits/bkg-augmented/text")) < 5 * 200
     found = results(tmp_path)
     assert float(found["best", "pooled", "all"]["eer"]) < float(found["paper", "pooled", "all"]["eer"])

@@ -73,6 +73,7 @@ NOVOSELOV = options("novoselov2014", only(CLAIMS["novoselov2014"]), "extractor.m
 LATER = "jfa-jdb", "seg-dnn"
 TABLE_9 = options("yao2019", f"only=[paper,{','.join(LATER)}]")
 MAGHSOODI = options("best", "primary=maghsoodi", "only=[maghsoodi]")
+PAPER = options("custom")
 BEST = options("best", "only=[paper]")
 NETWORK = "NETWORK.onnx"
 PRETRAINED = options("pretrained", f"extractor.network={NETWORK}")
@@ -130,12 +131,12 @@ def eer(results: Results, system: str, name: str = POOLED) -> str:
 
 
 def headline(bench: Bench) -> str:
-    found = [bench.results(BEST, corpus) for corpus in CORPORA]
     rows = [
         [title, *(f"{own[corpus][1]:.2f}" if corpus in own else "" for corpus in CORPORA)]
         for title, own in KALDI.items()
     ]
-    rows += [[f"`{system}`", *(eer(own, system, "eval") for own in found)] for system in ("paper", "best")]
+    for system, given in ("paper", PAPER), ("best", BEST):
+        rows.append([f"`{system}`", *(eer(bench.results(given, corpus), system, "eval") for corpus in CORPORA)])
     return markdown(["Eval EER (%)", *code(CORPORA)], rows)
 
 
@@ -200,7 +201,7 @@ def other_authors(bench: Bench) -> str:
 
 
 def against_kaldi(bench: Bench) -> str:
-    found = [bench.results(BEST, corpus) for corpus in HYKE]
+    found = [bench.results(PAPER, corpus) for corpus in HYKE]
     rows = [[title, *(f"{own[corpus][2]:.2f}" for corpus in HYKE)] for title, own in KALDI.items()]
     rows.append(["`paper`", *(cells.with_interval("eer", own.figures("paper", Selection(POOLED))) for own in found)])
     return markdown(["EER on dev and eval pooled (%)", *code(HYKE)], rows)

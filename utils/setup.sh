@@ -16,5 +16,6 @@ echo "Installing into $PWD/.venv; this happens once."
 [[ -x .venv/bin/pip ]] || "$python" -m venv .venv
 # The newest Numba has no wheel for every system; an older wheel is better than a compiler.
 .venv/bin/python -m pip install --quiet --disable-pip-version-check --prefer-binary --editable ".${extra:+[$extra]}"
+.venv/bin/python -m compileall -q spkphon  # as pip does for any install but an editable one
 .venv/bin/python utils/warm_up.py
 echo "$state" | tee .venv/installed-base >"$stamp"

@@ -4,6 +4,7 @@ kaldiio's general readers also run commands and load pickles, so only its plain 
 """
 
 import json
+import io
 import mmap
 import os
 import re
@@ -32,6 +33,7 @@ _ENTRY = re.compile(r"(.*?)(?::(\d{1,18}))?(?:\[(\d{1,9}):(\d{1,9})\])?")
 _PLAIN_LAYOUTS = (b"\0BFM \4", 6, 11), (b"\0BFV \4", None, 6), (two_byte.MARK, 14, 18)
 """Of objects that can be read in part: how each begins, and at which bytes it says its rows and its columns."""
 _WHOLE = -1
+_WRITE_BUFFER = 1 << 22
 
 
 class Location(NamedTuple):
@@ -247,12 +249,14 @@ def write_archive(
 ) -> list[tuple[str, Location]]:
     """Write matrices or vectors as float32, or matrices in two bytes; returns the lines of their scp."""
     path.parent.mkdir(exist_ok=True)
-    locations = []
-    with path.open("wb") as file:
+    locations, size = [], 0
+    with path.open("wb", buffering=_WRITE_BUFFER) as file:
         for key, values in entries:
-            locations.append((key, Location(str(path), file.tell() + len(key.encode()) + 1)))
+            entry = io.BytesIO()  # so that no system call is made for each
             if compress:
-                file.write(f"{key} ".encode() + two_byte.encoded(values))
+                entry.write(f"{key} ".encode() + two_byte.encoded(values))
             else:
-                kaldiio.save_ark(file, {key: np.ascontiguousarray(values, np.float32)})
+                kaldiio.save_ark(entry, {key: np.ascontiguousarray(values, np.float32)})
+            locations.append((key, Location(str(path), size + len(key.encode()) + 1)))
+            size += file.write(entry.getbuffer())
     return locations

@@ -103,8 +103,10 @@ def _promised_seconds(track: Any, path: str) -> float:
 def _amr_pause(track: Any) -> Any:
     import av
 
-    frame = av.AudioFrame.from_ndarray(np.zeros((1, track.rate // _AMR_FRAMES_A_SECOND), np.float32), "fltp", "mono")
-    frame.sample_rate = track.rate
+    frame = av.AudioFrame.from_ndarray(
+        np.zeros((1, track.codec_context.rate // _AMR_FRAMES_A_SECOND), np.float32), "fltp", "mono"
+    )
+    frame.sample_rate = track.codec_context.rate
     return frame
 
 
