@@ -3,8 +3,8 @@
 kaldiio's general readers also run commands and load pickles, so only its plain matrix reader is called.
 """
 
-import json
 import io
+import json
 import mmap
 import os
 import re
