@@ -69,6 +69,10 @@ def _clean(options: argparse.Namespace) -> None:
     from spkphon.pipeline.disk import readable
 
     for freed in clean(options.folder, options.dry_run):
+        for results in freed.results:
+            print(f"Keeping all that {results} uses.")
+        if freed.earlier_models:
+            print(f"Keeping {plural(freed.earlier_models, 'earlier model')}, as make_model-* in the store.")
         for path in freed.left:
             print(f"Keeping {path}, which is not as spkphon wrote it.")
         outputs = plural(freed.outputs, "unused output")

@@ -43,6 +43,7 @@ def train_backend(
         per_digit=origin.get("per_digit", per_digit),
         adaptation=adaptation if isinstance(adaptation, Adaptation) else None,
     )
+    work.facts["trained_on"] = [folder.path.name for folder in vectors]
     scorer = kind.train(data, work)
     write_backend(out, TrainedBackEnd({"": scorer}, speech.vocabulary, speech.takes.dimension, origin.get("extractor")))
 

@@ -67,3 +67,14 @@ def test_clean_frees_what_no_result_uses_and_nothing_else(again, finished, tmp_p
     assert not made(run(*options)) and scores(folder) == expected
     assert not made(run(*options, "--stop-stage", 4, *sets("ubm.components=4")))
     assert "holds no experiment" in spkphon("clean", folder / "data", status=2).said
+
+
+def test_clean_spares_the_archives_of_an_experiment_that_was_filed_away(demo, tmp_path):
+    run("--config", TINY, "--corpus", demo, "--stop-stage", 1, cwd=tmp_path)
+    (tmp_path / "exp/old").mkdir()
+    (tmp_path / "exp/tiny").rename(tmp_path / "exp/old/tiny")
+    spkphon("clean", cwd=tmp_path)
+    assert len(list(tmp_path.glob("exp/.store/make_features-*"))) == 3
+    shutil.rmtree(tmp_path / "exp/old")
+    spkphon("clean", cwd=tmp_path)
+    assert not list(tmp_path.glob("exp/.store/*-*"))

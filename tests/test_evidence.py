@@ -155,10 +155,11 @@ def test_test_sets_may_share_speakers(finished, tmp_path):
 
 
 def test_dev_may_train_the_final_models_and_is_still_scored_without_itself(again, finished):
-    done = run(*again[1], "--stop-stage", 8, *sets("training.add_dev_below=100000"))
+    done = run(*again[1], *sets("training.add_dev_below=100000"))
     folder = Path(done.stdout.rpartition("Results: ")[2].rstrip("\n"))
     assert scores(folder, name="dev") == scores(finished, name="dev")
     assert scores(folder).keys() == scores(finished).keys() and scores(folder) != scores(finished)
+    assert "dev also trains for eval" in (folder / "report/tables.tex").read_text()
     assert not made(run(*again[1], "--stop-stage", 8, *sets("training.add_dev_below=100")))
 
 

@@ -20,6 +20,7 @@ Words = tuple[int, ...]
 _LEAVES_OUT, _CHANGES, _ADDS, _SAYS_ANOTHER, _SAYS_IT = range(5)
 _SLIPS = _LEAVES_OUT, _CHANGES, _ADDS
 _PROBES = np.repeat([_SAYS_IT, _CHANGES, _LEAVES_OUT, _ADDS, _SAYS_ANOTHER], [1, 4, 2, 2, 1])
+REFUSED = "Right prompts refused (%)"
 _TITLES = {
     _SAYS_ANOTHER: "Other prompts accepted (%)",
     _CHANGES: "One digit wrong, accepted (%)",
@@ -100,7 +101,7 @@ class PromptCheck:
 
     def rates(self, probes: Array) -> dict[str, float]:
         """Percentages of errors on stacked rows of probe_prompts, by column title. No trials give no errors."""
-        errors = {"Right prompts refused (%)": ~_passed(self._limits(), probes, _SAYS_IT)}
+        errors = {REFUSED: ~_passed(self._limits(), probes, _SAYS_IT)}
         errors |= {title: _passed(self._limits(), probes, kind) for kind, title in _TITLES.items()}
         return {title: float(100 * wrong.sum() / max(len(wrong), 1)) for title, wrong in errors.items()}
 

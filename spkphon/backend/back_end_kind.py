@@ -34,6 +34,11 @@ class BackEndKind(PartKind):
     scores_digits: ClassVar[bool] = False
     """Whether each digit gets a score of its own, and not that of its utterance."""
 
+    @property
+    def judges_digits_apart(self) -> bool:
+        """Whether a digit's score rests on that digit alone."""
+        return self.scores_digits
+
     def train(self, data: BackEndData, work: Work) -> Scorer:
         """Return a `@stored` dataclass."""
         raise NotImplementedError

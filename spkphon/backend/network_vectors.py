@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from spkphon.arrays import Array
 from spkphon.backend.back_end_kind import BackEndData
@@ -15,7 +16,6 @@ from spkphon.work import Work
 
 _NUISANCE_DIRECTIONS = 192
 _CENTRE_RELEVANCE = 15
-_DIGIT_BACKOFF = 2.0
 _ALL_DIGITS_ALIKE = 1000.0
 
 
@@ -35,7 +35,14 @@ class NetworkKind(VectorKind):
 
     kind: str = "network"
     compare: Literal["digits", "embeddings"] = "digits"
-    """The pooled frame layer of like digits, or whole utterances' embeddings. It sets `digit_means` and `backoff`."""
+    """The pooled frame layer of like digits, or whole utterances' embeddings. For digits, `digit_means` is by default
+    true and `backoff` 2; embeddings have no use for either."""
+    digit_means: bool = True
+    backoff: float = Field(2, ge=0)
+
+    @property
+    def judges_digits_apart(self) -> bool:
+        return self.compare == "digits"
 
     def train(self, data: BackEndData, work: Work) -> VectorScorer:
         self.require_speakers(data)
@@ -47,7 +54,8 @@ class NetworkKind(VectorKind):
         rows = np.arange(len(data.takes)) if by_digit else data.takes.cuts.firsts()
         classes, takes = (data.classes if by_digit else data.speakers)[rows], data.takes[rows]
 
-        centres = self.model_copy(update={"digit_means": by_digit}).centres(replace(data, takes=takes), work)
+        centring = self if by_digit else self.model_copy(update={"digit_means": False})
+        centres = centring.centres(replace(data, takes=takes), work)
         if not by_digit:
             # The mean of a few speakers is mostly their voices. The network's own origin is the prior.
             centres *= len(data.speaker_ids) / (len(data.speaker_ids) + _CENTRE_RELEVANCE)
@@ -55,4 +63,4 @@ class NetworkKind(VectorKind):
         nap = NapKind(nap=min(_NUISANCE_DIRECTIONS, last - first))
         nap._seed = data.seed
         comparison = NetworkColumns(first=first, last=last, whitening=nap.fit(vectors, classes))
-        return VectorScorer(centres, [comparison], _DIGIT_BACKOFF if by_digit else _ALL_DIGITS_ALIKE)
+        return VectorScorer(centres, [comparison], self.backoff if by_digit else _ALL_DIGITS_ALIKE)

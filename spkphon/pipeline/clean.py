@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from spkphon.errors import fault
@@ -21,9 +21,13 @@ _OUTPUT_IN_A_PATH = re.compile(rb"/(\w+-[0-9a-f]{16})/")
 @dataclass
 class Freed:
     store: Path
-    outputs: int
-    size: int
-    left: list[Path]
+    results: list[Path]
+    """Those that were found to use the store."""
+    outputs: int = 0
+    size: int = 0
+    earlier_models: int = 0
+    """How many no result has, which stay."""
+    left: list[Path] = field(default_factory=list)
     """Files within unused outputs that stay, because they are not as we wrote them."""
 
 
@@ -47,18 +51,22 @@ def _pointed_to(folders: Iterable[Path], store: Path) -> set[str]:
     return {name.decode() for text in texts for name in set(_OUTPUT_IN_A_PATH.findall(text))}
 
 
-def _in_use(store: Path) -> set[str]:
-    experiments = users_of(store)
-    results = [folder for own in experiments for folder in (own, *own.glob("variants/*"))]
+def _in_use(store: Path, results: list[Path]) -> set[str]:
+    """An experiment that was moved deeper, or out behind a link, has lost its store, but its scp files still count."""
+    around = [store.parent, *(path for path in store.parent.iterdir() if path.is_symlink() and path.resolve() != store)]
+    elsewhere = [folder for folder in results if not folder.is_relative_to(store.parent)]
     named = {place["name"] for folder in results for place in Status(Ledger(folder)).places.values()}
-    return named | _pointed_to([*experiments, *(store / name for name in named)], store)
+    return named | _pointed_to([*around, *elsewhere, *(store / name for name in named)], store)
 
 
 def _clean_store(folder: Path, dry_run: bool) -> Freed:
-    store, freed = Store(folder, Digests(folder / ".digests")), Freed(folder, 0, 0, [])
+    store, freed = Store(folder, Digests(folder / ".digests")), Freed(folder, [])
     with held_alone(folder):
-        for name in sorted(set(store.names()) - _in_use(folder)):
-            if not name.startswith(_MODELS):
+        freed.results = [results for own in users_of(folder) for results in (own, *own.glob("variants/*"))]
+        for name in sorted(set(store.names()) - _in_use(folder, freed.results)):
+            if name.startswith(_MODELS):
+                freed.earlier_models += 1
+            else:
                 ours, others = store.files_of(name)
                 freed.outputs += bool(ours)
                 freed.size += sum(path.stat().st_size for path in ours)
@@ -72,5 +80,7 @@ def _clean_store(folder: Path, dry_run: bool) -> Freed:
 
 def clean(folder: Path, dry_run: bool = False) -> Iterator[Freed]:
     if not (stores := _stores(folder.resolve())):
-        raise fault(folder, "holds no experiment", "Give a run's --exp, or the folder above several, such as exp")
+        raise fault(
+            folder, "holds no experiment with a store", "Give a run's --exp, or the folder above several, such as exp"
+        )
     return (_clean_store(store, dry_run) for store in stores)

@@ -69,6 +69,9 @@ class _Sizes:
     def augment(self, job: Job) -> float:
         return self.cut_digits(job) + _frame_bytes(job.system.features, _SECONDS_OF_A_WORD * self._speech(job).words)
 
+    def import_network(self, job: Job) -> float:
+        return sum(path.stat().st_size for path in job.system.extractor.files() if path.is_file())
+
     def extract_vectors(self, job: Job) -> float:
         speech = self._speech(job)
         takes = speech.words if job.system.extractor.unit == "digit" else speech.utterances
@@ -88,7 +91,9 @@ class _Sizes:
         return _COPIES * sum(map(self.score, parts)) / len(set(job.options["systems"]))
 
     def make_model(self, job: Job) -> float:
-        return _COPIES * sum(self.make_cohort(source.job) for name, source in job.sources() if name == "cohort")
+        cohorts = sum(self.make_cohort(source.job) for name, source in job.sources() if name == "cohort")
+        networks = (self.import_network(source.job) for name, source in job.sources() if name == "extractor")
+        return _COPIES * (cohorts + max(networks, default=0))
 
 
 def bytes_needed(experiment: Experiment, last_stage: int) -> float:

@@ -26,7 +26,7 @@ HELD = "SPKPHON_HELD"
 
 def result_name(config: str, assignments: Sequence[str]) -> str:
     name = "+".join([Path(config).stem, *(text for text in assignments if not text.startswith("cluster."))])
-    safe = re.sub(r"[^\w+=.-]", "_", name)
+    safe = re.sub(r"[^\w+=.-]", "_", re.sub(r"(?<=extractor\.network=)[^+]*/", "", name))  # without its folder
     return safe if safe == name and len(safe) <= 80 else f"{safe[:70]}-{digest(name)[:8]}"
 
 

@@ -221,7 +221,7 @@ class Plan:
         else:
             if isinstance(own.extractor, Pretrained):
                 own.extractor.file()
-                extractor = add("import_network", "extractor", {"digits": speech[: len(sets)]}, {})
+                extractor = add("import_network", "extractor", {"digits": speech[: len(sets)]}, {}, stored_only=_ALL)
             else:
                 ubm = add("train_ubm", "ubm", {"digits": speech}, among)
                 extractor = add("train_extractor", "extractor", {"ubm": Supply(ubm), "digits": speech}, among)

@@ -125,6 +125,8 @@ def _table(entrants: list[Entrant], name: str) -> Table:
     notes = [cells.intervals()]
     if keys := _differing(entrants):  # a label may be a mere name, and the table may travel alone
         notes.append(f"Settings that differ between rows: {', '.join(keys)}.")
+    if {"training.sets", "training.add_dev_below"}.intersection(keys):
+        notes.append("So the rows may not have had the same training speakers.")
     return Table(f"Trials of {name}", header, rows, " ".join(notes), errors=(1, 2, 3), rivals=[rivals])
 
 

@@ -39,7 +39,13 @@ class Context:
     def description(self, system: str) -> str:
         """What stands beside its name. A title cannot follow the settings, so it never stands alone."""
         own = self.config.systems[system]
-        return ": ".join(dict.fromkeys(filter(None, [own.title, method(own, bool(self.folded))])))
+        words = ": ".join(dict.fromkeys(filter(None, [own.title, method(own, bool(self.folded))])))
+        return words + "; dev also trains for eval" * self.adds_dev(system)
+
+    def adds_dev(self, system: str) -> bool:
+        """Whether `training.add_dev_below` took effect."""
+        trained_on_dev = any("dev" in sets for sets in self.recorded(system, "trained_on"))
+        return trained_on_dev and not self.folded and "dev" in self.results.scores[system]
 
     @property
     def stamp(self) -> str:

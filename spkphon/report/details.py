@@ -27,7 +27,7 @@ def _by_digit(context: Context, name: str) -> Table:
             own[part] for own in context.recorded(system, "eer_by_word") for part in context.lists(name) if part in own
         ]
         rates = [[own[word] for own in found if word in own] for word in vocabulary]
-        if any(rates) and context.config.systems[system].backend.scores_digits:
+        if any(rates) and context.config.systems[system].backend.judges_digits_apart:
             rows.append([system, *(f"{np.mean(own):.1f}" if own else cells.ABSENT for own in rates)])
     return Table(
         "EER (%) by digit",
@@ -73,7 +73,7 @@ def errors(context: Context) -> Section:
             str(target[rows].sum()),
             f"{scores[rows][target[rows]].mean():.2f}",
         ]
-        for eer, rows in sorted(speakers, key=lambda speaker: -speaker[0])[:_SHOWN]
+        for eer, rows in sorted(speakers, key=lambda own: (-own[0], scores[own[1]][target[own[1]]].mean()))[:_SHOWN]
     ]
     order = np.argsort(scores, kind="stable")
     worst = [

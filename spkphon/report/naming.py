@@ -1,8 +1,10 @@
 """What a system is, in a few words that follow from its settings, and in the papers' notation where they have one."""
 
 from spkphon.config.schema import System
+from spkphon.speaker.network import Pretrained
 
 _BACK_ENDS = {"lda": "LDA", "plda": "PLDA", "nap": "NAP", "svm": "SVM", "joint_density": "joint density"}
+_BACK_ENDS["network"] = "whitening"
 _FRAME_SCORERS = {"gmm": "GMM-UBM", "hilam": "HiLAM"}
 _VECTORS = {
     "hmm_supervector": "HMM-MAP",
@@ -15,6 +17,9 @@ _NORMS = {"none": "no norm", "adaptive_s": "adaptive s-norm", "svm_s": "S-norm",
 
 def _vectors(system: System) -> str:
     extractor, ubm = system.extractor, system.ubm
+    if isinstance(extractor, Pretrained):
+        by_digit = extractor.unit == "digit" and system.backend.judges_digits_apart
+        return f"Network {extractor.network.stem if extractor.network else ''}" + ", pooled by digit" * by_digit
     if extractor.kind == "ivector" and ubm.per_digit:
         return "An i-vector extractor for each digit"
     if extractor.kind == "ivector":
@@ -32,14 +37,14 @@ def method(system: System, in_folds: bool = False) -> str:
         return f"Fusion of {', '.join(system.fusion.systems)}"
     backend, norm = system.backend, system.normalisation.kind
     first = _FRAME_SCORERS.get(backend.kind, backend.kind) if backend.scores_frames else _vectors(system)
-    weighs_digits = backend.scores_digits and system.extractor.unit == "digit"
+    weighs_digits = backend.judges_digits_apart and system.extractor.unit == "digit"
     added = [
         "" if backend.scores_frames or backend.kind == "cosine" else _BACK_ENDS.get(backend.kind, backend.kind),
         {"confidence": "cm", "duration": "duration weights"}.get(system.fusion.weights, "") * weighs_digits,
         _NORMS.get(norm, f"{norm.upper()}-norm"),
     ]
     remarks = [
-        f"{system.features.kind} features" * (system.features.kind != "plp"),
+        f"{system.features.kind} features" * (system.features.kind not in ("plp", "fbank")),
         " + ".join(system.training.sets) * (system.training.sets != ["bkg"] and not in_folds),
         "by gender" * system.training.by_gender,
         "augmented" * system.training.augmented,

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from spkphon.align.prompt_check import REFUSED
 from spkphon.backend.calibration import FLOOR
 from spkphon.errors import plural
 from spkphon.evaluation.results import METRICS, Selection
@@ -14,6 +15,7 @@ from spkphon.report.table import Picture, Section, Table
 
 _MOST_NAMED = 8
 _FEW_TARGETS = 30
+_MANY_REFUSED = 5
 
 
 def _edited(context: Context) -> list[str]:
@@ -45,7 +47,8 @@ def systems(context: Context) -> Section:
 
     where = "all folds" if main == context.tuning_set and context.folded else main
     note = f"{trials} of {', '.join(context.lists(main))}. {cells.intervals(results.seeds)}"
-    note = " ".join([note, *_edited(context)])
+    unknown_sessions = (text for text in context.index.notes if text.startswith("No recording sessions"))
+    note = " ".join([note, *_edited(context), *unknown_sessions])
     table = Table(f"Error rates on {where}, best first", header, rows, note, errors=range(2, len(header)))
     plots.error_bars(ranges, where, context.folder / "eer.png", context.stamp)
     caption = "Systems whose intervals overlap may still differ: the paired tests are under Error rates."
@@ -80,6 +83,21 @@ def _capped(context: Context) -> Iterator[str]:
         yield f"Sizes were capped at what the training data supports: {'; '.join(caps)}."
 
 
+def _unequal_training(context: Context) -> Iterator[str]:
+    with_dev = [system for system in context.config.systems if context.adds_dev(system)]
+    if with_dev and (others := [system for system in context.config.systems if system not in with_dev]):
+        yield (
+            f"For eval, dev also trained {_named(context, with_dev)}, but not {_named(context, others)}."
+            " For equal training data, give every system the same training.add_dev_below."
+        )
+
+
+def _refused_prompts(context: Context) -> Iterator[str]:
+    for name, rates in (entry for found in context.recorded("", "prompt_rates") for entry in found.items()):
+        if (refused := rates[REFUSED]) > _MANY_REFUSED:
+            yield f"On {name}, the prompt check refuses {refused:.0f}% of right prompts, before any voice is judged."
+
+
 def threshold_lines(context: Context) -> list[str]:
     return [
         "The default threshold of {system} is {llr:.2f}, set on {set_on}. On {tested_on}, it accepts"
@@ -92,7 +110,8 @@ def threshold_lines(context: Context) -> list[str]:
 
 def attention(context: Context, warnings: list[str], suspects: list[str], doubts: list[str]) -> Section:
     """`warnings` are the corpus's, `suspects` the lines of suspects.txt, and `doubts` what is said of speakers."""
-    lines = [*threshold_lines(context), *_edited(context), *_thin_lists(context), *doubts]
+    lines = [*threshold_lines(context), *_refused_prompts(context), *_edited(context), *_unequal_training(context)]
+    lines += [*_thin_lists(context), *doubts]
     if suspects:
         lines.append(f"ali/suspects.txt lists {plural(len(suspects), 'recording')} whose transcript is in doubt.")
     lines += [*_floored(context), *(note for note in context.index.notes if note.startswith("Left out")), *warnings]

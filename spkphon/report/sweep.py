@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from spkphon.evaluation.results import METRICS, Figures, Selection
 from spkphon.files import write_text
 from spkphon.report import cells, plots
@@ -50,6 +52,14 @@ def _typed(value: str) -> object:
     return value
 
 
+def _without_effect(context: Context, name: str) -> Iterator[str]:
+    for swept in context.config.swept:
+        points = context.config.sweep_points(swept).values()
+        found = [trials[0] for point in points if (trials := context.results.selected(point, Selection(name)))]
+        if len(found) > 1 and all(np.array_equal(found[0], scores) for scores in found):
+            yield f"Every value gives {swept} the very same scores: this setting does not reach it, or is capped."
+
+
 def _table(context: Context, name: str, advice: str) -> Table:
     rows, first = [], dict[str, Figures]()
     for swept, value, point, figures in _measured(context, name):
@@ -83,5 +93,6 @@ def section(context: Context) -> Section:
     plots.error_against_value(panels, str(config.sweep.key), ticks, context.folder / "sweep.png", context.stamp)
 
     advice = f"Choose a value by {shown[0]}. Chosen by eval, its eval figure is optimistic." * (len(shown) > 1)
+    advice = " ".join([*_without_effect(context, shown[0]), advice])
     picture = Picture("sweep.png", f"EER against {config.sweep.key}, with 95% intervals.")
     return Section(f"Sweep of {config.sweep.key}", [], [_table(context, name, advice) for name in shown], [picture])
