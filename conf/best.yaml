@@ -17,7 +17,7 @@ systems:
     ubm: {per_digit: true, states: 6, components: 2, iterations: 4}
     extractor: {kind: supervector, relevance: 4}
     backend: {kind: nap, nap: 300}
-    normalisation: &few-speakers {prior_speakers: 10, least_of_a_gender: 10}
+    normalisation: &few-speakers {prior_speakers: 10}
   plp-level:
     like: plp
     features: {normalise: speech_level}

@@ -21,7 +21,7 @@ systems:
   network-utterance:
     like: pretrained
     training: {add_dev_below: 20000, most_copied_digits: 8000, distorted_copies: 1}
-    normalisation: {prior_speakers: 30, prior_on_means: true, least_of_a_gender: 10}
+    normalisation: {prior_speakers: 30, prior_on_means: true}
   network-digits:
     like: network-utterance
     backend: {compare: digits}

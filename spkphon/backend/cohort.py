@@ -30,8 +30,6 @@ class NormalisationSettings(Settings):
     """For `adaptive_s`: the closest share of the cohort that counts, and at least ten."""
     by_gender: bool = True
     """Use the cohort of the trial's gender."""
-    least_of_a_gender: int = Field(LEAST_COHORT_SPEAKERS, ge=LEAST_COHORT_SPEAKERS)
-    """With fewer speakers of a gender than this, the whole cohort serves it."""
     skip_own_speaker: bool = False
     """If an enrolled voice is plainly that of a cohort speaker, normalise its scores by the others alone."""
     prior_speakers: float = Field(0, ge=0)
@@ -73,7 +71,7 @@ def with_cohort(
     speech, speakers, kind = candidates.speech, candidates.speakers, settings.kind
     eligible = np.isin(np.arange(len(speakers)), speech.cuts.utterance)
     matched = eligible & (candidates.genders == gender)
-    if settings.by_gender and len(np.unique(speakers[matched])) >= settings.least_of_a_gender:
+    if settings.by_gender and len(np.unique(speakers[matched])) >= LEAST_COHORT_SPEAKERS:
         eligible = matched
     elif settings.by_gender and gender and kind != "none":
         note(f"There are too few training speakers of gender {gender} for a cohort, so all of them serve.")
