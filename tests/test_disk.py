@@ -5,7 +5,7 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
-from helpers import TINY, made, run, scores, sets, spkphon
+from helpers import TINY, audio_paths, made, run, scores, sets, spkphon, table
 
 from spkphon.config.load import load_config
 from spkphon.errors import SpkphonError
@@ -78,3 +78,13 @@ def test_clean_spares_the_archives_of_an_experiment_that_was_filed_away(demo, tm
     shutil.rmtree(tmp_path / "exp/old")
     spkphon("clean", cwd=tmp_path)
     assert not list(tmp_path.glob("exp/.store/*-*"))
+
+
+def test_a_corpus_with_nothing_to_score_still_gets_its_alignments(finished, tmp_path):
+    corpus = finished / "data"
+    rows = [
+        f"{path},ann,{' '.join(table(corpus / 'bkg/text')[key])}" for key, path in audio_paths(corpus / "bkg").items()
+    ]
+    (tmp_path / "one.csv").write_text("\n".join(["path,speaker,text", *rows[:20]]))
+    done = run("--config", TINY, "--corpus", tmp_path / "one.csv", "--exp", tmp_path / "exp", status=2)
+    assert (tmp_path / "exp/ali/bkg.ctm").exists() and "unexpected" not in done.said

@@ -88,7 +88,7 @@ class _Sizes:
 
     def calibrate(self, job: Job) -> float:
         parts = [source.job for name, source in job.sources() if name == "scores"]
-        return _COPIES * sum(map(self.score, parts)) / len(set(job.options["systems"]))
+        return _COPIES * sum(map(self.score, parts)) / max(1, len(set(job.options["systems"])))
 
     def make_model(self, job: Job) -> float:
         cohorts = sum(self.make_cohort(source.job) for name, source in job.sources() if name == "cohort")
