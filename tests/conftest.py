@@ -7,6 +7,13 @@ from helpers import REPO, TINY, run
 
 from spkphon.corpora.demo import write_demo
 
+SLOWEST = "test_recipes.py", "test_real_speech.py", "test_steps.py", "test_pipeline.py", "test_package.py"
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.name not in SLOWEST)
+
 
 @pytest.fixture(scope="session")
 def real_speech():

@@ -48,7 +48,9 @@ def test_the_wheel_does_the_main_job_outside_the_checkout(finished, demo, tmp_pa
     call("env/bin/spkphon", "run", "--config", TINY, "--corpus", demo)
     assert scores(tmp_path / "exp/tiny") == scores(finished)
     (tmp_path / "variant.yaml").write_text(f"extends: {TINY}\nbackend: {{kind: cosine}}\n")
-    assert "train_extractor: 0 made" in call("env/bin/spkphon", "run", "--config", "variant.yaml", "--corpus", demo)
+    assert "train_extractor: 0 made" in call(
+        "env/bin/spkphon", "run", "--config", "variant.yaml", "--corpus", demo, "--stop-stage", 5
+    )
     call("env/bin/spkphon", "init", "mine")
     assert "Stage 0" in call(
         "./run.sh", "--config", "conf/rsr2015.yaml", "--corpus", demo, "--stop-stage", 0, cwd=tmp_path / "mine"

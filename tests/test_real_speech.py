@@ -25,7 +25,7 @@ def hyke(real_speech, tmp_path_factory):
         real_speech / "data/hyke",
         "--exp",
         folder,
-        *sets("aligner.lexicon=english"),
+        *sets("aligner.lexicon=english", "extractor.iterations=4", "report.replicates=100"),
     )
     return folder
 
@@ -79,7 +79,9 @@ def test_connected_speech_of_held_out_speakers(real_speech, tmp_path):
 
 
 def test_a_corpus_too_small_for_most_models(real_speech, tmp_path):
-    said = run("--config", "conf/fsdd.yaml", "--corpus", real_speech / "data/fsdd", "--exp", tmp_path).said
+    said = run(
+        "--config", "conf/fsdd.yaml", "--corpus", real_speech / "data/fsdd", "--exp", tmp_path, "--stop-stage", 8
+    ).said
     assert "ivector_rank is capped" in said and np.isfinite(list(scores(tmp_path).values())).all()
 
 

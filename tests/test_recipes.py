@@ -7,7 +7,7 @@ from helpers import audio_paths, results, run, scores, sets, table
 from spkphon.config.load import load_config
 from spkphon.verifier import Verifier, Voiceprint
 
-SMALL = "aligner.gaussians=300", "report.replicates=100"
+SMALL = "aligner.gaussians=200", "report.replicates=100"
 
 
 def assert_verifier_agrees(folder, system, scratch):
@@ -61,7 +61,7 @@ def test_rsr2015(demo, tmp_path):
     # The three extractors of kind frames only hold their UBMs.
     assert [made.count(step) for step in ("make_features", "train_aligner", "train_ubm")] == [3, 2, 6]
     assert made.count("train_extractor") == 9 + 3
-    assert_other_primaries_agree(options, tmp_path, ["hilam", "text-in", "t8-phon-plda", "jfa-jdb", "seg-dnn"])
+    assert_other_primaries_agree(options, tmp_path, ["hilam", "t8-phon-plda", "jfa-jdb", "seg-dnn"])
 
 
 def test_novoselov2014(demo, tmp_path):

@@ -11,6 +11,7 @@ bash utils/setup.sh dev
 wait
 .venv/bin/ruff check .
 .venv/bin/ruff format --check .
-.venv/bin/mypy
 .venv/bin/shellcheck --external-sources run.sh local/*.sh utils/*.sh .ci/run
-.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
+.venv/bin/mypy &
+.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder "$@"
+wait $!  # and so fail if mypy did
