@@ -6,7 +6,6 @@ arguments. It runs each as the shell would, and writes the exit status to descri
 """
 
 import argparse
-import gc
 import os
 import runpy
 import signal
@@ -76,7 +75,6 @@ def _end_with_parent(parent: int) -> None:
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    gc.set_threshold(100_000)  # long lists make many small objects, and hardly any cycles
     status = exit_code(_serve)
     sys.stdout.flush()
     os._exit(status)  # everything is closed, and unloading the libraries would take a while
