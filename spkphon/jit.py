@@ -15,14 +15,15 @@ _OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy", "fastmath": {"
 _LOCK = threading.Lock()
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
+def configured_numba() -> Any:
+    """The module, with its cache in the user's folder."""
     import platformdirs
 
     os.environ.setdefault("NUMBA_CACHE_DIR", str(platformdirs.user_cache_path("spkphon") / "numba"))
     import numba
 
     numba.config.reload_config()  # in case something imported Numba before the setting above
-    return numba.njit(**_OPTIONS)(function)
+    return numba
 
 
 class _LazyKernel:
@@ -37,7 +38,7 @@ class _LazyKernel:
         if self._dispatcher is None:
             with _LOCK:
                 if self._dispatcher is None:
-                    self._dispatcher = _compiled(self._function)
+                    self._dispatcher = configured_numba().njit(**_OPTIONS)(self._function)
         return self._dispatcher
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:

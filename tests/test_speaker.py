@@ -30,7 +30,7 @@ def planted(seed, count=600, shape=(12, 6, 5)):
     ), matrix
 
 
-@pytest.mark.parametrize("size", [1, 2, 31, 32, 33, 100, 400])
+@pytest.mark.parametrize("size", [1, 2, 15, 16, 33, 100, 400])
 @pytest.mark.parametrize("condition", [10, 1e5])
 def test_packed_algebra_equals_lapack(size, condition):
     rng = seeded(size)
@@ -59,7 +59,7 @@ def test_packed_algebra_refuses_what_it_cannot_solve():
         packed.add_gram(packed.pack(np.eye(2)), np.ones((3, 2)))
 
 
-@pytest.mark.parametrize("width", [1, 128, 300])
+@pytest.mark.parametrize("width", [64, 320])
 @pytest.mark.parametrize("add", [False, True])
 def test_sparse_sums_equal_a_matrix_product(width, add):
     rng = seeded(width)

@@ -1,60 +1,84 @@
-"""Many symmetric float32 matrices of a few hundred rows, packed: each is its upper triangle, row after row.
+"""Many symmetric float32 matrices of a few hundred rows: factored, solved and inverted.
 
-At this size LAPACK factors and inverts at under half the speed of a matrix product. So the blocked Cholesky
-method is written out here with nearly all of its work in products. LAPACK is its oracle in the tests.
+At this size LAPACK works at under half the speed of a matrix product, since it spends its time copying. So the blocked
+Cholesky method is written out here, on a layout that needs no copies. LAPACK is its oracle in the tests.
 
-Notation: A = R'R, with R upper triangular. In each loop k is the present block of rows, p all those before it
-(the past) and f all those after it (the future), so that R_kf is the part of block row k right of the diagonal.
+A matrix is padded to whole blocks of 16 x 16. A *panel* is 16 of its columns, (rows, 16), and a *packed* matrix is each
+panel in turn, down to its diagonal block. Nearly all the work is then one operation: P'Q, of two panels.
+
+Notation: A = R'R with R upper triangular, and V = R'^-1, so that A^-1 = V'V. Subscripts count blocks.
 """
 
-import ctypes
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spkphon.arrays import Array
 from spkphon.jit import kernel
+from spkphon.registers import CACHE_LINE, Code, aligned_zeros, in_registers
 
-_BLOCK = 32
-_SMALL_PRODUCT = 1_000_000  # up to this many multiplications OpenBLAS works in place, without copying its factors
-_PLAIN, _TRANSPOSED = ord("N"), ord("T")
+_BLOCK = CACHE_LINE
+_GRAM_ROWS = 128  # so many rows of all the panels stay in the cache
+_PLUS, _MINUS = np.float32(1), np.float32(-1)
+
+
+class _Room(NamedTuple):
+    """What the kernels work in."""
+
+    root: Array
+    """The panels of R, but with V_kk in place of each diagonal block."""
+    panel: Array
+    block: Array
+    zero: Array
+    """A block that stays zero."""
+
+
+def _blocks(size: int) -> int:
+    return -(-size // _BLOCK)
 
 
 def length(size: int) -> int:
     """The number of values in a packed matrix of `size` rows."""
-    return size * (size + 1) // 2
+    return _BLOCK**2 * _blocks(size) * (_blocks(size) + 1) // 2
+
+
+@lru_cache(4)
+def _places(size: int) -> Array:
+    """Where each value of a matrix lies when it is packed, (size, size). One below the diagonal is its mirror image."""
+    index = np.arange(size)
+    row, (panel, column) = np.minimum.outer(index, index), np.divmod(np.maximum.outer(index, index), _BLOCK)
+    return np.asarray(_BLOCK**2 * panel * (panel + 1) // 2 + _BLOCK * row + column)
 
 
 def diagonal(size: int) -> Array:
     """Where the diagonal lies in a packed matrix, (size)."""
-    row = np.arange(size)
-    return np.asarray(row * size - row * (row - 1) // 2)
+    return _places(size).diagonal()
 
 
 def pack(square: Array) -> Array:
     """From (size, size) to (length)."""
-    return np.asarray(square[np.triu_indices(len(square))], np.float32)
+    matrix = np.zeros(length(len(square)), np.float32)
+    matrix[_places(len(square))] = square
+    return matrix
 
 
 def unpack(matrix: Array, size: int) -> Array:
     """From (length) to (size, size)."""
-    square = np.empty((size, size), matrix.dtype)
-    rows, columns = np.triu_indices(size)
-    square[rows, columns] = square[columns, rows] = matrix
-    return square
+    return np.asarray(matrix[_places(size)])
 
 
 def add_gram(matrix: Array, rows: Array) -> None:
     """matrix += rows' rows, for matrix (length) and rows (count, size)."""
     _require_plain(matrix, rows)
-    _add_gram(_sgemm(), matrix, rows)
+    panels = aligned_zeros((_blocks(rows.shape[1]), min(len(rows), _GRAM_ROWS), _BLOCK))
+    _add_gram(matrix.reshape(-1, _BLOCK), rows, panels)
 
 
 def solve(matrices: Array, rows: Array) -> None:
     """For each positive definite A in matrices (count, length), replace its B in rows (count, any, size) by B A^-1."""
     _require_plain(matrices, rows)
-    _require_finite(_solve_each(_sgemm(), matrices, rows))
+    _require_finite(_solve_each(matrices, rows, _room(rows.shape[-1])))
 
 
 def to_moments(precisions: Array, linear: Array) -> float:
@@ -64,7 +88,14 @@ def to_moments(precisions: Array, linear: Array) -> float:
     Each row of precisions (count, length) becomes E[w w'], the inverse plus E[w] E[w]'.
     """
     _require_plain(precisions, linear)
-    return _require_finite(_to_moments(_sgemm(), precisions, linear))
+    size = linear.shape[1]
+    v = aligned_zeros((_blocks(size), _BLOCK * _blocks(size) + 1, _BLOCK))
+    return _require_finite(_to_moments(precisions, linear, _room(size), v))
+
+
+def _room(size: int) -> _Room:
+    rows, block = _BLOCK * _blocks(size), (_BLOCK, _BLOCK)
+    return _Room(*map(aligned_zeros, [(_blocks(size), rows, _BLOCK), (rows, _BLOCK), block, block]))
 
 
 def _require_plain(matrices: Array, rows: Array) -> None:
@@ -81,187 +112,148 @@ def _require_finite(log_determinant: float) -> float:
     return log_determinant
 
 
-@lru_cache
-def _sgemm() -> Any:
-    """BLAS's product, which unlike np.dot works on parts of matrices in place.
+@in_registers
+def _product(code: Code, out: Any, base: Any, sign: Any, p: Any, q: Any) -> None:
+    """out = base + sign P'Q, where P and Q are (depth, 16). P may be a transposed view, and `base` may be `out`."""
+    for rows in np.array_split(np.arange(_BLOCK), 1 if code.has_wide_registers else 3):  # as many as will fit
+        sums = {row: code.zeros(_BLOCK) for row in rows.tolist()}
+        with code.loop(code.length(q)) as depth:
+            line = code.row(_BLOCK, q, depth)
+            for row, total in sums.items():
+                total.add(code.item(p, depth, row), line)
+        for row, total in sums.items():
+            result = code.row(_BLOCK, base, row)
+            result.add(sign, total)
+            result.store(out, row)
 
-    Kernels are handed it as an argument, since Numba cannot cache code that holds an address.
+
+@kernel
+def _block(matrix: Array, row: int, panel: int) -> Array:
+    """Of a packed matrix that is seen as (any, 16)."""
+    first = _BLOCK * (panel * (panel + 1) // 2 + row)
+    return matrix[first : first + _BLOCK]
+
+
+@kernel
+def _rows(panels: Array, panel: int, first: int, end: int) -> Array:
+    """Blocks first to end - 1 of one of the panels (any, rows, 16)."""
+    return panels[panel, _BLOCK * first : _BLOCK * end]
+
+
+@kernel
+def _add_gram(matrix: Array, rows: Array, panels: Array) -> None:
+    for first in range(0, len(rows), _GRAM_ROWS):
+        some = rows[first : first + _GRAM_ROWS]
+        for j in range(len(panels)):
+            source, panel = some[:, _BLOCK * j : _BLOCK * (j + 1)], panels[j, : len(some)]
+            for place in range(len(some)):
+                for column in range(source.shape[1]):
+                    panel[place, column] = source[place, column]
+            for i in range(j + 1):
+                block = _block(matrix, i, j)
+                _product(block, block, _PLUS, panels[i, : len(some)], panel)
+
+
+@kernel
+def _whitener(block: Array, size: int, out: Array, both: Array) -> float:
+    """For a block S = R'R, write R'^-1 to `out`; returns log |S|. Any rows from `size` on are padding.
+
+    The row operations that turn S into R turn the identity beside it into R'^-1. `both` (16, 32) is room for the two.
     """
-    from numba.extending import get_cython_function_address
-
-    address = get_cython_function_address("scipy.linalg.cython_blas", "sgemm")
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 13)(address)
-
-
-@kernel
-def _layout(part: Array) -> tuple[int, int]:
-    """How BLAS is told of a part of a C-ordered matrix, or of its transpose: a letter, and the step between lines."""
-    down, across = part.strides[0] // 4, part.strides[1] // 4
-    # The step along an axis of length 1 can be anything, but BLAS insists that lines do not overlap.
-    if across == 1:
-        return _PLAIN, max(down, part.shape[1], 1)
-    return _TRANSPOSED, max(across, part.shape[0], 1)
-
-
-@kernel
-def _product(sgemm: Any, sign: float, left: Array, right: Array, keep: float, out: Array) -> None:
-    """out = sign * left @ right + keep * out."""
-    rows, inner = left.shape
-    (left_form, left_step), (right_form, right_step) = _layout(left), _layout(right)
-    # Fortran takes every argument by address. It sees our matrices transposed, so it is asked for right' left'.
-    forms = np.array([right_form, left_form], np.uint8)
-    sizes = np.array([0, rows, inner, right_step, left_step, _layout(out)[1]], np.int32)
-    scales = np.array([sign, keep], np.float32)
-    width = max(64, _SMALL_PRODUCT // max(1, rows * inner) // 64 * 64)
-    for first in range(0, out.shape[1], width):
-        sizes[0] = min(width, out.shape[1] - first)
-        # fmt: off
-        sgemm(
-            forms[0:].ctypes, forms[1:].ctypes, sizes[0:].ctypes, sizes[1:].ctypes, sizes[2:].ctypes,
-            scales[0:].ctypes, right[:, first:].ctypes, sizes[3:].ctypes, left.ctypes, sizes[4:].ctypes,
-            scales[1:].ctypes, out[:, first:].ctypes, sizes[5:].ctypes,
-        )
-        # fmt: on
-
-
-@kernel
-def _packed_row(matrix: Array, size: int, row: int) -> Array:
-    """The values of one row from the diagonal on."""
-    start = row * size - row * (row - 1) // 2
-    return matrix[start : start + size - row]
-
-
-@kernel
-def _copy(source: Array, target: Array) -> None:
-    """target[:] = source, several times faster than Numba does that."""
-    for i in range(source.shape[0]):
-        for j in range(source.shape[1]):
-            target[i, j] = source[i, j]
-
-
-@kernel
-def _add_gram(sgemm: Any, matrix: Array, rows: Array) -> None:
-    size = rows.shape[1]
-    band = np.empty((_BLOCK, size), np.float32)
-    for start in range(0, size, _BLOCK):
-        end = min(start + _BLOCK, size)
-        _product(sgemm, 1.0, rows[:, start:end].T, rows[:, start:], 0.0, band[: end - start, start:])
-        for row in range(start, end):
-            source, target = band[row - start, row:], _packed_row(matrix, size, row)
-            for i in range(len(source)):
-                target[i] += source[i]
-
-
-@kernel
-def _whitener(block: Array, out: Array) -> float:
-    """For one small block S = R'R, write W = R'^-1 to `out`; returns log |S|.
-
-    The row operations that turn S into R turn the identity beside it into W.
-    """
-    size = len(block)
-    both = np.zeros((size, 2 * _BLOCK), np.float32)
+    size = min(size, _BLOCK)
+    both[:] = 0
     for i in range(size):
-        for j in range(i, size):
+        for j in range(_BLOCK):
             both[i, j] = block[i, j]
         both[i, _BLOCK + i] = 1
     log_determinant = 0.0
     for i in range(size):
-        pivot_row = both[i]
-        log_determinant += np.log(pivot_row[i])
-        scale = np.float32(1) / np.sqrt(pivot_row[i])
+        log_determinant += np.log(both[i, i])
+        scale = np.float32(1) / np.sqrt(both[i, i])
         for j in range(2 * _BLOCK):
-            pivot_row[j] *= scale
+            both[i, j] *= scale
         for later in range(i + 1, size):
-            row, multiple = both[later], pivot_row[later]
+            multiple = both[i, later]
             for j in range(2 * _BLOCK):
-                row[j] -= multiple * pivot_row[j]
-    _copy(both[:, _BLOCK : _BLOCK + size], out)
+                both[later, j] -= multiple * both[i, j]
+    for i in range(_BLOCK):
+        for j in range(_BLOCK):
+            out[i, j] = both[i, _BLOCK + j]
     return log_determinant
 
 
 @kernel
-def _factor(sgemm: Any, matrix: Array, square: Array, root: Array) -> float:
-    """Write R to `root`, but with W_k = R_kk'^-1 in place of each diagonal block; returns log |A|.
+def _factor(matrix: Array, size: int, room: _Room) -> float:
+    """Write `room.root`; returns log |A|.
 
-    Block row k of A = R'R gives S = A_k - R_pk' R_p, and then R_kk' R_kk = S_kk and R_kf = W_k S_kf.
-    `square` is room to work in.
+    Block row k of A = R'R gives S_j = A_kj - sum_p<k R_pk' R_pj, and then R_kk' R_kk = S_k and R_kj = V_kk S_j.
     """
-    size = len(square)
-    log_determinant = 0.0
-    for start in range(0, size, _BLOCK):
-        end = min(start + _BLOCK, size)
-        band = square[: end - start]
-        for row in range(start, end):
-            source, target = _packed_row(matrix, size, row), band[row - start, row:]
-            for i in range(len(source)):
-                target[i] = source[i]
-        _product(sgemm, -1.0, root[:start, start:end].T, root[:start, start:], 1.0, band[:, start:])
-        whitener = root[start:end, start:end]
-        log_determinant += _whitener(band[:, start:end], whitener)
-        _product(sgemm, 1.0, whitener, band[:, end:], 0.0, root[start:end, end:])
+    root, _, left, zero = room
+    both, log_determinant = np.empty((_BLOCK, 2 * _BLOCK), np.float32), 0.0
+    for k in range(len(root)):
+        above, whitener = _rows(root, k, 0, k), _rows(root, k, k, k + 1)
+        _product(left, _block(matrix, k, k), _MINUS, above, above)
+        log_determinant += _whitener(left, size - _BLOCK * k, whitener, both)
+        for j in range(k + 1, len(root)):
+            _product(left, _block(matrix, k, j), _MINUS, above, _rows(root, j, 0, k))
+            _product(_rows(root, j, k, k + 1), zero, _PLUS, whitener.T, left)
     return log_determinant
 
 
 @kernel
-def _substitute(sgemm: Any, root: Array, rows: Array) -> None:
-    """Replace B, (any, size), by X = B A^-1: solve Y R = B from the left, then X R' = Y from the right."""
-    size = len(root)
-    halfway = np.empty(rows.shape, np.float32)
-    starts = np.arange(0, size, _BLOCK)
-    for start in starts:
-        end = min(start + _BLOCK, size)
-        _product(sgemm, 1.0, rows[:, start:end], root[start:end, start:end].T, 0.0, halfway[:, start:end])
-        _product(sgemm, -1.0, halfway[:, start:end], root[start:end, end:], 1.0, rows[:, end:])
-    for start in starts[::-1]:
-        end = min(start + _BLOCK, size)
-        _product(sgemm, -1.0, rows[:, end:], root[start:end, end:].T, 1.0, halfway[:, start:end])
-        _product(sgemm, 1.0, halfway[:, start:end], root[start:end, start:end], 0.0, rows[:, start:end])
+def _times_v(room: _Room, panel: Array, first: int) -> None:
+    """Replace the panel B, which is zero above block `first`, by V B: solve R'Y = B from the top."""
+    root, _, left, zero = room
+    for k in range(first, len(root)):
+        block = panel[_BLOCK * k : _BLOCK * (k + 1)]
+        _product(left, block, _MINUS, _rows(root, k, first, k), panel[_BLOCK * first : _BLOCK * k])
+        _product(block, zero, _PLUS, _rows(root, k, k, k + 1).T, left)
 
 
 @kernel
-def _invert(sgemm: Any, root: Array, inverse: Array) -> None:
-    """Write Z = A^-1 to `inverse`, from the last block to the first.
-
-    R Z = R'^-1, which is lower triangular with the blocks W_k on its diagonal. So block row k gives
-    Z_kf = W_k' (0 - R_kf Z_ff) and Z_kk = W_k' (W_k - R_kf Z_fk).
-    """
-    size = len(root)
-    room = np.empty((_BLOCK, size), np.float32)
-    for start in np.arange(0, size, _BLOCK)[::-1]:
-        end = min(start + _BLOCK, size)
-        whitener, beside, bracket = root[start:end, start:end], root[start:end, end:], room[: end - start]
-        _product(sgemm, -1.0, beside, inverse[end:, end:], 0.0, bracket[:, end:])
-        _product(sgemm, 1.0, whitener.T, bracket[:, end:], 0.0, inverse[start:end, end:])
-        _copy(inverse[start:end, end:].T, inverse[end:, start:end])
-        _copy(whitener, bracket[:, start:end])
-        _product(sgemm, -1.0, beside, inverse[end:, start:end], 1.0, bracket[:, start:end])
-        _product(sgemm, 1.0, whitener.T, bracket[:, start:end], 0.0, inverse[start:end, start:end])
+def _substitute(room: _Room, rows: Array) -> None:
+    """Replace B, (any, size), by B A^-1, sixteen rows at a time."""
+    (root, panel, left, zero), size = room, rows.shape[1]
+    for first in range(0, len(rows), _BLOCK):
+        some = rows[first : first + _BLOCK]
+        for place in range(len(some)):
+            for column in range(size):
+                panel[column, place] = some[place, column]
+        _times_v(room, panel, 0)
+        for k in range(len(root) - 1, -1, -1):  # then R X = Y, from the bottom
+            block = panel[_BLOCK * k : _BLOCK * (k + 1)]
+            _product(left, zero, _PLUS, _rows(root, k, k, k + 1), block)
+            for p in range(k):
+                earlier = panel[_BLOCK * p : _BLOCK * (p + 1)]
+                _product(earlier, earlier, _MINUS, _rows(root, k, p, p + 1).T, left)
+            for place in range(len(some)):
+                for i in range(min(_BLOCK, size - _BLOCK * k)):
+                    some[place, _BLOCK * k + i] = left[i, place]
 
 
 @kernel
-def _solve_each(sgemm: Any, matrices: Array, rows: Array) -> float:
-    size = rows.shape[2]
-    square, root = np.zeros((size, size), np.float32), np.zeros((size, size), np.float32)
+def _solve_each(matrices: Array, rows: Array, room: _Room) -> float:
     log_determinant = 0.0
-    for number, matrix in enumerate(matrices):
-        log_determinant += _factor(sgemm, matrix, square, root)
-        _substitute(sgemm, root, rows[number])
+    for number in range(len(matrices)):
+        log_determinant += _factor(matrices[number].reshape(-1, _BLOCK), rows.shape[2], room)
+        _substitute(room, rows[number])
     return log_determinant
 
 
 @kernel
-def _to_moments(sgemm: Any, precisions: Array, linear: Array) -> float:
-    size = linear.shape[1]
-    square, root = np.zeros((size, size), np.float32), np.zeros((size, size), np.float32)
-    log_determinant = 0.0
-    for number, matrix in enumerate(precisions):
-        mean = linear[number]
-        log_determinant += _factor(sgemm, matrix, square, root)
-        _substitute(sgemm, root, mean.reshape(1, size))
-        _invert(sgemm, root, square)
-        for row in range(size):
-            covariances, target = square[row, row:], _packed_row(matrix, size, row)
-            own, others = mean[row], mean[row:]
-            for i in range(len(target)):
-                target[i] = covariances[i] + own * others[i]
+def _to_moments(precisions: Array, linear: Array, room: _Room, v: Array) -> float:
+    """`v` is room for the panels of V and one more row. That is E[w]', so that V'V gains E[w] E[w]'."""
+    size, blocks, log_determinant = linear.shape[1], len(v), 0.0
+    for number in range(len(precisions)):
+        matrix = precisions[number].reshape(-1, _BLOCK)
+        log_determinant += _factor(matrix, size, room)
+        _substitute(room, linear[number : number + 1])
+        for j in range(blocks):
+            v[j, _BLOCK * j :] = 0
+            for i in range(min(_BLOCK, size - _BLOCK * j)):
+                v[j, _BLOCK * j + i, i], v[j, -1, i] = 1, linear[number, _BLOCK * j + i]
+            _times_v(room, v[j], j)
+        for j in range(blocks):
+            for i in range(j + 1):
+                _product(_block(matrix, i, j), room.zero, _PLUS, v[i, _BLOCK * j :], v[j, _BLOCK * j :])
     return log_determinant

@@ -1,12 +1,14 @@
 """Sums over the few Gaussians that each take touches, which NumPy would do as if it touched them all."""
 
+from typing import Any
+
 import numpy as np
 
 from spkphon.arrays import Array
 from spkphon.jit import kernel
+from spkphon.registers import CACHE_LINE, Code, aligned_zeros, in_registers
 
-_STRIP = 128  # this many columns of a few hundred rows stay in the processor's cache
-_CACHE_LINE = 16  # float32 values
+_STRIP = 64  # so many columns fit the registers, and a few hundred rows of them the cache
 
 
 @kernel
@@ -18,55 +20,58 @@ def add_to_rows(out: Array, rows: Array, values: Array) -> None:
             target[i] += source[i]
 
 
-@kernel
-def _nonzeros_first(weights: Array) -> tuple[Array, Array, Array]:
-    """For each row: the columns of its nonzero weights, their values, and how many they are. Zeros follow them."""
-    shape = len(weights), weights.shape[1] + 3  # room to be read four at a time
-    columns, values = np.zeros(shape, np.uint32), np.zeros(shape, np.float32)
-    counts = np.zeros(len(weights), np.int64)
-    for row in range(len(weights)):
-        nonzero = np.flatnonzero(weights[row])
-        counts[row] = len(nonzero)
-        for place, column in enumerate(nonzero):
-            columns[row, place] = column
-            values[row, place] = weights[row, column]
-    return columns, values, counts
-
-
-@kernel
-def _aligned_strip(rows: int) -> Array:
-    """Zeros, (rows, _STRIP), that start on a cache line: a load across two lines costs twice as much."""
-    room = np.zeros(rows * _STRIP + _CACHE_LINE, np.float32)
-    start = _CACHE_LINE - np.int64(room.ctypes.data) // 4 % _CACHE_LINE
-    return room[start : start + rows * _STRIP].reshape(rows, _STRIP)
-
-
-@kernel
 def weighted_sums(weights: Array, dense: Array, out: Array, add: bool) -> None:
-    """Write weights @ dense to `out`, or add it; all are float32.
+    """Write weights @ dense to `out`, or add it. All are float32, and the width is a multiple of 64.
 
     weights (sums, terms) is mostly zeros; dense (terms, width) and out (sums, width) are far larger than the cache.
     So `dense` is fetched from memory once, a strip of columns at a time, and every sum is taken from that strip.
     """
-    columns, values, counts = _nonzeros_first(weights)
-    is_needed = np.zeros(len(dense), np.bool_)
-    for term in columns.ravel():
-        is_needed[term] = True
-    needed = np.flatnonzero(is_needed)
-    strip, total = _aligned_strip(len(dense)), _aligned_strip(1)[0]
-    for left in range(0, dense.shape[1], _STRIP):
-        for term in needed:
-            source, copy = dense[term, left : left + _STRIP], strip[term]
-            for i in range(len(source)):
-                copy[i] = source[i]
+    needed = np.flatnonzero(weights.any(axis=0))
+    weights = np.ascontiguousarray(weights[:, needed])
+    terms = np.argsort(weights == 0, axis=1, kind="stable")  # those that count come first
+    counts, values = np.count_nonzero(weights, axis=1), np.take_along_axis(weights, terms, axis=1)
+    dense, out = (array.reshape(len(array), -1, _STRIP, copy=False) for array in (dense, out))
+    _weighted_sums(dense, needed, aligned_zeros((len(needed), _STRIP)), terms, values, counts, out, add)
+
+
+@in_registers
+def _prefetch(code: Code, array: Any, row: Any, strip: Any) -> None:
+    for column in range(0, _STRIP, CACHE_LINE):
+        code.prefetch(array, row, strip, column)
+
+
+@in_registers
+def _fetch(code: Code, rows: Any, place: Any, dense: Any, row: Any, strip: Any) -> None:
+    code.row(_STRIP, dense, row, strip).store(rows, place)
+
+
+@in_registers
+def _clear(code: Code, out: Any, row: Any, strip: Any) -> None:
+    code.zeros(_STRIP).store(out, row, strip)
+
+
+@in_registers
+def _add_sum(code: Code, out: Any, row: Any, strip: Any, rows: Any, terms: Any, values: Any, count: Any) -> None:
+    """out[row, strip] += values[row, :count] @ rows[terms[row, :count]]."""
+    total = code.row(_STRIP, out, row, strip)
+    with code.loop(count) as k:
+        total.add(code.item(values, row, k), code.row(_STRIP, rows, code.item(terms, row, k)))
+    total.store(out, row, strip)
+
+
+@kernel
+def _weighted_sums(
+    dense: Array, needed: Array, rows: Array, terms: Array, values: Array, counts: Array, out: Array, add: bool
+) -> None:
+    """dense and out are (any, strips, 64). `rows` is room for one strip of the needed rows of `dense`."""
+    for strip in range(out.shape[1]):
+        for place in range(len(needed)):
+            _fetch(rows, place, dense, needed[place], strip)
         for row in range(len(out)):
-            total[:] = 0
-            terms, own = columns[row], values[row]
-            for k in range(0, counts[row], 4):  # four terms for each load and store of the total
-                a, b, c, d = strip[terms[k]], strip[terms[k + 1]], strip[terms[k + 2]], strip[terms[k + 3]]
-                p, q, r, s = own[k], own[k + 1], own[k + 2], own[k + 3]
-                for i in range(_STRIP):
-                    total[i] += p * a[i] + q * b[i] + r * c[i] + s * d[i]
-            target = out[row, left : left + _STRIP]
-            for i in range(len(target)):
-                target[i] = target[i] + total[i] if add else total[i]
+            # The processor cannot foresee reads that lie so far apart, so each sum asks for some of the next strip.
+            _prefetch(out, row, strip + 1)
+            for place in range(row, len(needed), len(out)):
+                _prefetch(dense, needed[place], strip + 1)
+            if not add:
+                _clear(out, row, strip)
+            _add_sum(out, row, strip, rows, terms, values, counts[row])
