@@ -14,13 +14,16 @@ backend: {kind: svm, nap: 50}
 normalisation: {kind: zt}
 fusion: {weights: equal}
 
+# Systems that differ only in their normalisation share their SVMs, if one follows the other.
 systems:
   gmm-map-zt: {segmentation: {kind: vad}, ubm: {per_digit: false, components: 64}, extractor: {unit: utterance}}
-  hmm-map-zt: {segmentation: {kind: hmm}, ubm: {adapted: true}, extractor: {kind: hmm_supervector}}
-  state-map-zt: {}
-  state-jfa-zt: {extractor: {kind: eigenvoice, rank: 300}}
-
   gmm-map-s: {like: gmm-map-zt, normalisation: {kind: svm_s}}
+
+  hmm-map-zt: {segmentation: {kind: hmm}, ubm: {adapted: true}, extractor: {kind: hmm_supervector}}
   hmm-map-s: {like: hmm-map-zt, normalisation: {kind: svm_s}}
+
+  state-map-zt: {}
   state-map-s: {like: state-map-zt, normalisation: {kind: svm_s}}
+
+  state-jfa-zt: {extractor: {kind: eigenvoice, rank: 300}}
   state-jfa-s: {like: state-jfa-zt, normalisation: {kind: svm_s}}

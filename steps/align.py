@@ -42,7 +42,7 @@ SUSPECT_MISMATCH = 50.0
 
 def suspects_among(utterances: Entries, hearings: list[Hearing], vocabulary: list[str]) -> list[str]:
     """The worst first."""
-    mismatch, texts = np.array([hearing.mismatch for hearing in hearings]), utterances.texts()
+    mismatch, texts = np.array([hearing.mismatch for hearing in hearings]), utterances.texts
     lines = []
     for row in np.argsort(-mismatch, kind="stable")[: np.sum(mismatch > SUSPECT_MISMATCH)]:
         heard = " ".join(vocabulary[word] for word in hearings[row].heard) or "nothing"

@@ -84,9 +84,10 @@ def calibrate(
     fits = {fold: train_calibration(raw[rows], target[rows]) for fold, rows in seen.items()}
 
     llrs = {name: np.zeros(len(scored.raw)) for name, scored in lists.items()}
+    cross_fit = CrossFit(fits[0], raw, target, lists["dev"].speakers) if teaching and not folded else None
     for name, scored in lists.items():
-        if teaching and not folded and described.lists.get(name) == "dev":
-            llrs[name] = CrossFit(fits[0], raw, target, lists["dev"].speakers)(scored.raw, scored.speakers)
+        if cross_fit and described.lists.get(name) == "dev":
+            llrs[name] = cross_fit(scored.raw, scored.speakers)
         else:
             for fold, rows in groups(scored.folds):
                 llrs[name][rows] = fits[fold](scored.raw[rows])
@@ -99,7 +100,8 @@ def calibrate(
     tested = ["eval"] if "eval" in lists and "eval" not in folded else teaching
     _, truth, tested_folds = joined(tested)
     if fits[0].trained and 0 < truth.sum() < len(truth):
-        decisions = np.concatenate([llrs[name] for name in tested]) >= [thresholds[fold] for fold in tested_folds]
+        limits = np.array(list(thresholds.values()))[np.searchsorted(list(thresholds), tested_folds)]
+        decisions = np.concatenate([llrs[name] for name in tested]) >= limits
         work.facts["threshold"] = {
             "llr": thresholds[0],
             "set_on": "the folds" if folded else "dev",

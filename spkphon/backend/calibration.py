@@ -1,6 +1,7 @@
 """Logistic calibration and fusion: from one or more scores to a log-likelihood ratio."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -45,14 +46,40 @@ def _discriminant(scores: Array, target: Array) -> Array:
     return np.asarray(weights / weights.sum()) if weights.any() else np.full(systems, 1 / systems)
 
 
+def logistic_regression(inputs: Array, chance: Array, weight: Array) -> tuple[Array, float]:
+    """Coefficients (columns), each with a standard normal prior, and the intercept.
+
+    Each row of inputs (rows, columns) has a weight, and a soft label: the chance that it is a target. scikit-learn,
+    which takes only hard labels, is the oracle in the tests.
+    """
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    centre = np.average(inputs, axis=0, weights=weight)
+    scale = 1 / np.maximum(inputs.std(axis=0), 1)  # both only make the problem better conditioned
+    design, prior = np.vstack([((inputs - centre) * scale).T, np.ones(len(inputs))]), np.append(scale**2, 0)
+
+    def loss(values: Array) -> tuple[float, Array]:
+        odds = values @ design
+        cross_entropy = np.log1p(np.exp(-np.abs(odds))) + np.maximum(odds, 0) - chance * odds
+        gradient = design @ (weight * (expit(odds) - chance)) + prior * values
+        return weight @ cross_entropy + prior @ values**2 / 2, gradient
+
+    def curvature(values: Array) -> Array:
+        fitted = expit(values @ design)
+        return np.asarray(design * (weight * fitted * (1 - fitted)) @ design.T + np.diag(prior))
+
+    options = {"initial_trust_radius": 10, "gtol": 1e-8 * weight.sum()}
+    values = minimize(loss, np.zeros(len(design)), jac=True, hess=curvature, method="trust-exact", options=options).x
+    return values[:-1] * scale, float(values[-1] - values[:-1] * scale @ centre)
+
+
 def train_calibration(scores: Array, target: Array, freedom: float = 0.5) -> Calibration:
     """Fit to scores (trials, systems).
 
     A small dev set is often all but separable, so labels are softened as Platt does, and the weights of a
     fusion have a prior of deviation `freedom` about Fisher's.
     """
-    from sklearn.linear_model import LogisticRegression
-
     usable = ~np.isnan(scores).any(axis=1)
     scores, target = scores[usable].astype(np.float64), target[usable]
     systems, sizes = scores.shape[1], np.bincount(target, minlength=2)
@@ -65,12 +92,10 @@ def train_calibration(scores: Array, target: Array, freedom: float = 0.5) -> Cal
     inputs, own_size = scores @ basis, sizes[target.astype(int)]
     sure, odds = (own_size + 1) / (own_size + 2), _FUSION_ODDS if systems > 1 else 1
     weight = sizes[1] / own_size * np.where(target, odds**0.5, odds**-0.5)
-    fit = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(
-        np.tile(inputs, (2, 1)), np.concatenate([target, ~target]), np.concatenate([sure * weight, (1 - sure) * weight])
-    )
-    if fit.coef_[0, 0] <= 0:  # no better than chance: never turn the scores upside down
+    coefficients, intercept = logistic_regression(inputs, np.where(target, sure, 1 - sure), weight)
+    if coefficients[0] <= 0:  # no better than chance: never turn the scores upside down
         return uncalibrated(systems)
-    return Calibration(basis @ fit.coef_[0], float(fit.intercept_[0] - np.log(odds)), True)
+    return Calibration(basis @ coefficients, float(intercept - np.log(odds)), True)
 
 
 @dataclass
@@ -83,15 +108,21 @@ class CrossFit:
     target: Array
     speakers: Array
     """(trials, 2): the numbers of the model's and the test's."""
+    _fits: dict[tuple[int, int], Calibration] = field(default_factory=dict)
+
+    @cached_property
+    def _impostors(self) -> Array:
+        return np.asarray(self.scores[~self.target & ~np.isnan(self.scores).any(axis=1)])
 
     def _without(self, left_out: tuple[int, int]) -> Calibration:
         """Only its scale is that of `final`: impostors get the same mean and deviation."""
-        seen = ~np.isin(self.speakers % _SPEAKER_GROUPS, left_out).any(axis=1)
-        weights = train_calibration(self.scores[seen], self.target[seen]).weights
-        impostors = self.scores[~self.target & ~np.isnan(self.scores).any(axis=1)]
-        own, wanted = impostors @ weights, self.final(impostors)
-        stretch = wanted.std() / max(own.std(), 1e-6)
-        return Calibration(stretch * weights, float(wanted.mean() - stretch * own.mean()), True)
+        if left_out not in self._fits:
+            seen = ~np.isin(self.speakers % _SPEAKER_GROUPS, left_out).any(axis=1)
+            weights = train_calibration(self.scores[seen], self.target[seen]).weights
+            own, wanted = self._impostors @ weights, self.final(self._impostors)
+            stretch = wanted.std() / max(own.std(), 1e-6)
+            self._fits[left_out] = Calibration(stretch * weights, float(wanted.mean() - stretch * own.mean()), True)
+        return self._fits[left_out]
 
     def __call__(self, scores: Array, speakers: Array) -> Array:
         """(trials), from scores (trials, systems) and speakers (trials, 2)."""

@@ -8,23 +8,26 @@ the one before it, less the dot product of their coordinates along those directi
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spkphon.arrays import Array, groups, offsets, ranges
+from spkphon.backend.memory import Memory
 from spkphon.backend.normalise import moments, normalised, standardised
 from spkphon.backend.nuisance import nuisance_basis
 from spkphon.backend.scorer import Model
-from spkphon.backend.svm_solver import train_svm
+from spkphon.backend.svm_solver import Hyperplane, train_svm
+from spkphon.hashing import digest
 from spkphon.tags import stored
 from spkphon.takes import Takes
 
 _COHORT_ENROLMENTS = 3
-_REMEMBERED_BYTES = 64 << 20
+_remembered = Memory(256 << 20)
+"""Lets sets, genders and systems that differ only in their normalisation share NAP and SVMs."""
 
 WordSet = tuple[int, ...]
 
@@ -92,6 +95,7 @@ class _Phrases(NamedTuple):
 
     vectors: Array
     word_grams: Array
+    digest: str
 
 
 @dataclass
@@ -104,6 +108,8 @@ class _Points:
     """(count, nap): their coordinates along the directions that NAP takes out."""
     across: Array
     """(count, impostors): their dot products with the impostors, after NAP."""
+    origin: tuple[str, ...] = ()
+    """Digests that tell them from any others."""
 
     def __getitem__(self, rows: slice) -> "_Points":
         return _Points(self.vectors[rows], self.nuisance[rows], self.across[rows])
@@ -113,25 +119,61 @@ class _Points:
         return np.asarray(self.vectors @ other.vectors.T - self.nuisance @ other.nuisance.T)
 
 
+@dataclass
+class _Planes:
+    """Some SVMs. Few impostors have any weight, so these are small enough to keep."""
+
+    own: Array
+    """The weights of each one's targets in turn."""
+    impostors: Any
+    """(SVMs, impostors), sparse."""
+    biases: Array
+    moments: Array
+    """(SVMs, 2): of their decisions on the cohort."""
+
+    @staticmethod
+    def of(planes: list[Hyperplane], on_cohort: Array) -> "_Planes":
+        from scipy.sparse import csr_array
+
+        own, impostors, biases, _ = zip(*planes)
+        return _Planes(np.concatenate(own), csr_array(np.array(impostors)), np.array(biases), on_cohort)
+
+    @property
+    def nbytes(self) -> int:
+        arrays = self.own, self.impostors.data, self.impostors.indices, self.biases, self.moments
+        return sum(array.nbytes for array in arrays)
+
+    def without_targets(self, points: _Points) -> Array:
+        """(SVMs, points): their decisions, less the terms of their own targets."""
+        return np.asarray(self.impostors @ points.across.T + self.biases[:, None])
+
+
 class _MiniSystem:
     """The NAP and the impostors of one set of words."""
 
     def __init__(self, scorer: "SvmScorer", words: WordSet) -> None:
         self.scorer, self.words = scorer, words
         gram = _summed(scorer.word_grams, words, slice(None))
-        self.basis = scorer.remembered("nap", words, lambda: nuisance_basis(gram, scorer.speakers, scorer.nap))
+        self.basis = _remembered((scorer.identity, words), lambda: nuisance_basis(gram, scorer.speakers, scorer.nap))
         self.nuisance = gram @ self.basis
         gram -= self.nuisance @ self.nuisance.T.copy()  # the copy spares NumPy's slow path for A A'
         self.gram = gram
         # The cost is relative to the impostors' spread, so that it means the same for any extractor.
         spread = gram.diagonal().mean(dtype=np.float64) - gram.mean(axis=1).mean(dtype=np.float64)
         self.cost = scorer.cost / max(spread, 1e-12)
+        self._key = scorer.identity, words, digest(scorer.cost, scorer.in_cohort, scorer.top_share)
 
     def points(self, phrases: _Phrases, rows: Array) -> _Points:
         across = _summed(phrases.word_grams, self.words, rows)
         nuisance = across @ self.basis
         joined = phrases.vectors[rows[:, None], self.words].reshape(len(rows), -1)
-        return _Points(joined, nuisance, across - nuisance @ self.nuisance.T)
+        return _Points(joined, nuisance, across - nuisance @ self.nuisance.T, (phrases.digest, digest(rows)))
+
+    def _planes(self, targets: _Points, bounds: Array) -> _Planes:
+        runs = (targets[start:end] for start, end in zip(bounds, bounds[1:]))
+        planes = [train_svm(run.dots(run), run.across, self.gram, self.cost) for run in runs]
+        on_cohort = np.array([plane.on_impostors for plane in planes])[:, self.scorer.in_cohort]
+        return _Planes.of(planes, moments(on_cohort, self.scorer.top_share))
 
     def decisions(self, targets: _Points, counts: Array, others: _Points) -> tuple[Array, Array]:
         """Train an SVM on each run of `counts` targets.
@@ -139,41 +181,29 @@ class _MiniSystem:
         Returns their decisions on `others`, (SVMs, others), and the moments of those on the cohort, (SVMs, 1, 2).
         """
         bounds = offsets(counts)
-        runs = (targets[start:end] for start, end in zip(bounds, bounds[1:]))
-        planes = [train_svm(run.dots(run), run.across, self.gram, self.cost) for run in runs]
-        own_weights = np.concatenate([plane.own for plane in planes])
-        impostor_weights = np.array([plane.impostors for plane in planes])
-        biases = np.array([plane.bias for plane in planes])
-        from_targets = np.add.reduceat(own_weights[:, None] * targets.dots(others), bounds[:-1])
-        decisions = from_targets + impostor_weights @ others.across.T + biases[:, None]
-        on_cohort = np.array([plane.on_impostors[self.scorer.in_cohort] for plane in planes])
-        return decisions, moments(on_cohort, self.scorer.top_share)[:, None]
+        planes = _remembered((self._key, targets.origin, digest(counts)), lambda: self._planes(targets, bounds))
+        from_targets = np.add.reduceat(planes.own[:, None] * targets.dots(others), bounds[:-1])
+        return from_targets + planes.without_targets(others), planes.moments[:, None]
 
-    def _cohort_planes(self) -> Array:
-        """An SVM of each cohort speaker against the others, (speakers, impostors + 1): its weights, then its bias.
-
-        For ZT-norm each is scaled and shifted so that it gives Z-normalised scores.
-        """
+    def _cohort_planes(self) -> _Planes:
+        """An SVM of each cohort speaker against the others. Its targets are impostors too, and count among those."""
         speakers, in_cohort = self.scorer.speakers, self.scorer.in_cohort
-        cohort = np.unique(speakers[in_cohort])
-        planes, on_others = np.empty((len(cohort), len(speakers) + 1)), np.empty((len(cohort), len(speakers)))
-        for row, speaker in enumerate(cohort):
+        planes, on_others = [], []
+        for speaker in np.unique(speakers[in_cohort]):
             own = np.flatnonzero(speakers == speaker)[:_COHORT_ENROLMENTS]
             across, others = self.gram[own], speakers != speaker
-            plane = train_svm(across[:, own], across, self.gram, self.cost, others)
-            planes[row, :-1], planes[row, -1] = plane.impostors, plane.bias
-            planes[row, own] = plane.own
-            on_others[row] = np.where(others, plane.on_impostors, np.nan)
-        if self.scorer.normalisation == "zt":
-            mean, deviation = moments(on_others[:, in_cohort]).T
-            planes[:, -1] -= mean
-            planes /= deviation[:, None]
-        return planes
+            planes.append(plane := train_svm(across[:, own], across, self.gram, self.cost, others))
+            plane.impostors[own] = plane.own
+            on_others.append(np.where(others, plane.on_impostors, np.nan)[in_cohort])
+        return _Planes.of(planes, moments(np.array(on_others)))
 
     def cohort_moments(self, tests: _Points) -> Array:
         """Of each test's scores against the SVMs of the cohort's speakers, (tests, 2)."""
-        planes = self.scorer.remembered("cohort", self.words, self._cohort_planes)
-        return moments(tests.across @ planes[:, :-1].T + planes[:, -1], self.scorer.top_share)
+        planes = _remembered(self._key, self._cohort_planes)
+        scores = planes.without_targets(tests).T
+        if self.scorer.normalisation == "zt":
+            scores = standardised(scores, planes.moments)
+        return moments(scores, self.scorer.top_share)
 
     def reverse_scores(self, enrolled: _Points, counts: Array, tests: _Points) -> Array:
         """Section 3.3: each test has an SVM too, whose Z-normalised scores of an enrolment are averaged."""
@@ -213,20 +243,12 @@ class SvmScorer:
         return _word_grams(self.impostors, self.impostors)
 
     @cached_property
-    def _memory(self) -> dict[tuple[str, WordSet], Array]:
-        return {}
-
-    def remembered(self, name: str, words: WordSet, compute: Callable[[], Array]) -> Array:
-        """What depends on the words alone is kept for later tests, while there is room."""
-        if (name, words) in self._memory:
-            return self._memory[name, words]
-        value = compute()
-        if sum(kept.nbytes for kept in list(self._memory.values())) < _REMEMBERED_BYTES:
-            self._memory[name, words] = value
-        return value
+    def identity(self) -> str:
+        """Of all that NAP depends on."""
+        return digest(self.impostors.shape, self.impostors, self.speakers, self.nap)
 
     def _phrases(self, vectors: Array) -> _Phrases:
-        return _Phrases(vectors, _word_grams(vectors, self.impostors))
+        return _Phrases(vectors, _word_grams(vectors, self.impostors), digest(vectors))
 
     def enrol(self, enrolments: Sequence[Takes]) -> list[Model]:
         """A model is its passphrases and the words that it knows. Its SVM waits for a test, which picks the words."""

@@ -1,7 +1,7 @@
 """Simulated rooms, handsets and noise, for the demo and for augmentation."""
 
 import numpy as np
-import scipy.fft
+import scipy  # loads scipy.fft only when it is used
 
 from spkphon.arrays import Array
 

@@ -73,7 +73,7 @@ def read_index(corpus: Folder, allow_commands: bool, scratch: Path) -> tuple[Ind
             key, who, words, audio, "", "", gender, sessions.get(key, ""), channels.get(key, ""), folders[at].name
         )
         for key, who, gender, at, words, audio in zip(
-            *columns, entries.texts(), entries.recordings(allow_commands, scratch)
+            *columns, entries.texts, entries.recordings(allow_commands, scratch)
         )
     ]
     rate = sample_rate(folders[0]) or utterances[0].recording.own_rate()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +15,7 @@ from spkphon.files import write_lines
 from spkphon.folders.given import Folder
 from spkphon.formats.archives import ArchivedTakes, Location, archived, read_locations
 from spkphon.formats.audio import Recording
-from spkphon.formats.text import read_table
+from spkphon.formats.text import many_objects, read_table
 from spkphon.formats.wav_scp import SIDES, read_recordings
 from spkphon.formats.words import parse_words
 from spkphon.hashing import digest
@@ -45,10 +46,12 @@ def _gender(text: str, folder: Folder) -> str:
 
 
 def _covered(keys: Sequence[str], table: Mapping[str, Value], path: Path) -> list[Value]:
-    if missing := [key for key in keys if key not in table]:
-        cause = f"has no line for {len(missing):,} of {plural(len(keys), 'key')}, such as '{missing[0]}'"
-        raise fault(path, cause, "Add them, or take them out of utt2spk too")
-    return [table[key] for key in keys]
+    try:
+        return [table[key] for key in keys]
+    except KeyError as error:
+        missing = sum(key not in table for key in keys)
+        cause = f"has no line for {missing:,} of {plural(len(keys), 'key')}, such as '{error.args[0]}'"
+        raise fault(path, cause, "Add them, or take them out of utt2spk too") from None
 
 
 def speaker_id(name: str) -> int:
@@ -70,6 +73,7 @@ class Entries:
     """(entries): counted from 1; 0 for a speaker who is in none."""
 
     @staticmethod
+    @many_objects()
     def read(folders: Sequence[Folder]) -> "Entries":
         rows, seen = [], dict[str, Folder]()
         for number, folder in enumerate(folders):
@@ -115,6 +119,7 @@ class Entries:
         lists = ((keys, folder / name) for folder, keys in self.by_folder())
         return [value for keys, path in lists for value in _covered(keys, read_table(path), path)]
 
+    @cached_property
     def texts(self) -> list[tuple[str, ...]]:
         spelt, places = self.column("text"), [str(folder / "text") for folder in self.folders]
         parsed: dict[str, tuple[str, ...]] = {}
@@ -124,16 +129,19 @@ class Entries:
         return [parsed[text] for text in spelt]
 
     def vocabulary(self) -> list[str]:
-        return sorted({word for text in set(self.texts()) for word in text})
+        return sorted({word for text in set(self.texts) for word in text})
 
     def transcripts(self, vocabulary: list[str]) -> list[tuple[int, ...]]:
         """Each entry's words, as places in the vocabulary."""
-        number_of, texts = {word: number for number, word in enumerate(vocabulary)}, self.texts()
-        for row, text in enumerate(texts):
+        number_of, texts = {word: number for number, word in enumerate(vocabulary)}, self.texts
+        numbered = {}
+        for text in dict.fromkeys(texts):
             if not all(map(number_of.__contains__, text)):
+                row = texts.index(text)
                 cause = f"'{self.keys[row]}' says '{min(set(text) - set(vocabulary))}', which the model has not learnt"
                 raise fault(self.folders[self.home[row]] / "text", cause, "Correct it, or add training speech of it")
-        return [tuple(map(number_of.__getitem__, text)) for text in texts]
+            numbered[text] = tuple(map(number_of.__getitem__, text))
+        return [numbered[text] for text in texts]
 
     def recordings(self, allow_commands: bool, scratch: Path) -> list[Recording]:
         found = []
@@ -146,6 +154,7 @@ class Entries:
         lists = ((keys, folder / scp) for folder, keys in self.by_folder())
         return [found for keys, path in lists for found in _covered(keys, read_locations(path), path)]
 
+    @many_objects()
     def archived(self, scp: str, cuts: Cuts | None = None) -> ArchivedTakes:
         """What the scp of this name holds for each entry. By default each is a whole utterance."""
         where = " or ".join(str(folder / scp) for folder in self.folders)
@@ -154,6 +163,7 @@ class Entries:
         return archived(self.locations(scp), whole if cuts is None else cuts, where)
 
 
+@many_objects()
 def write_table(path: Path, rows: Iterable[tuple[str, object]]) -> None:
     write_lines(path, (f"{key} {value}" for key, value in sorted(rows)))
 

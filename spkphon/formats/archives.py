@@ -20,7 +20,7 @@ import numpy as np
 from spkphon.arrays import Array, groups, offsets, ranges
 from spkphon.errors import SpkphonError, fault
 from spkphon.formats import two_byte
-from spkphon.formats.text import read_table, read_text
+from spkphon.formats.text import many_objects, read_table, read_text
 from spkphon.sharding import shard_count
 from spkphon.takes import Cuts, Takes
 
@@ -29,7 +29,8 @@ ARCHIVES = "ark"
 ORIGIN = "origin.json"
 """Beside our own archives, it says what computed them. It thus follows any scp line that is copied elsewhere."""
 
-_ENTRY = re.compile(r"(.*?)(?::(\d{1,18}))?(?:\[(\d{1,9}):(\d{1,9})\])?")
+_ROWS = r"(?:\[(\d{1,9}):(\d{1,9})\])?"
+_IN_ARCHIVE, _IN_OWN_FILE = re.compile(rf"(.*):(\d{{1,18}}){_ROWS}"), re.compile(rf"(.*?)(){_ROWS}")
 _PLAIN_LAYOUTS = (b"\0BFM \4", 6, 11), (b"\0BFV \4", None, 6), (two_byte.MARK, 14, 18)
 """Of objects that can be read in part: how each begins, and at which bytes it says its rows and its columns."""
 _WHOLE = -1
@@ -89,13 +90,15 @@ def _archive_locations(path: Path) -> dict[str, Location]:
     return locations
 
 
+@many_objects()
 def read_locations(path: Path) -> dict[str, Location]:
     """From an scp, or an archive itself. Relative paths start from the working folder, or else from the scp's."""
     if path.is_file() and _is_archive(path):
         return _archive_locations(path.absolute())
     locations, found = {}, dict[str, str]()
     for key, entry in read_table(path).items():
-        name, offset, first, last = _ENTRY.fullmatch(entry).groups()  # type: ignore[union-attr]
+        match = _IN_ARCHIVE.fullmatch(entry) or _IN_OWN_FILE.fullmatch(entry)
+        name, offset, first, last = match.groups()  # type: ignore[union-attr]
         if name not in found:
             if name.endswith(("|", "]")):
                 remedy = "Write 'key file.ark:offset' or 'key file.ark:offset[first:last]'; commands are not run"

@@ -8,7 +8,7 @@ import numpy as np
 
 from spkphon.arrays import Array
 from spkphon.errors import Faults
-from spkphon.formats.text import numbered_lines
+from spkphon.formats.text import many_objects, numbered_lines
 from spkphon.formats.words import word_of
 from spkphon.takes import Cuts
 
@@ -24,6 +24,7 @@ def ctm_lines(cuts: Cuts, ids: Sequence[str] | Array, vocabulary: list[str]) -> 
     return [ctm_line(ids[utterance], vocabulary[word], *rest) for utterance, word, *rest in rows]
 
 
+@many_objects()
 def read_ctm(path: Path, ids: Array, vocabulary: list[str]) -> Cuts:
     """The segments whose utterance and word the corpus has; silence and other entries are passed over."""
     row_of = {name: row for row, name in enumerate(ids.tolist())}

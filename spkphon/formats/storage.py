@@ -57,6 +57,7 @@ def _flattened(value: object) -> dict[str, Array]:
         return node.item() if isinstance(node, np.generic) else node
 
     text = json.dumps({"root": outline(value, ()), "objects": objects})
+    del outline  # it refers to itself, and so would keep the arrays until Python next looks for cycles
     return {_OUTLINE: np.frombuffer(text.encode(), np.uint8)} | arrays
 
 
@@ -93,26 +94,26 @@ def classes_in(path: Path) -> set[type]:
     return {CLASS_OF_TAG[tag] for tag in tags & CLASS_OF_TAG.keys()}
 
 
+def _built(node: Any, arrays: dict[str, Array], objects: list[Any]) -> Any:
+    if isinstance(node, list):
+        return [_built(item, arrays, objects) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "dict" in node:
+        return {key: _built(item, arrays, objects) for key, item in node["dict"].items()}
+    return arrays[node["array"]] if "array" in node else objects[node["object"]]
+
+
 def load(path: Path) -> Any:
     objects: list[Any] = []
-
-    def build(node: Any, arrays: dict[str, Array]) -> Any:
-        if isinstance(node, list):
-            return [build(item, arrays) for item in node]
-        if not isinstance(node, dict):
-            return node
-        if "dict" in node:
-            return {key: build(item, arrays) for key, item in node["dict"].items()}
-        return arrays[node["array"]] if "array" in node else objects[node["object"]]
-
     with path.open("rb") as file:
         try:
             with np.load(file, allow_pickle=False) as archive:
                 arrays = dict(archive)
             document = json.loads(arrays[_OUTLINE].tobytes())
             for entry in document["objects"]:
-                objects.append(_class_of(entry["tag"], path)(**build({"dict": entry["fields"]}, arrays)))
-            return build(document["root"], arrays)
+                objects.append(_class_of(entry["tag"], path)(**_built({"dict": entry["fields"]}, arrays, objects)))
+            return _built(document["root"], arrays, objects)
         except (*_DAMAGE, OSError) as error:
             cause = "damaged, or not written by this version of spkphon"
             raise fault(path, cause, "Restore it from a copy, or make it again") from error

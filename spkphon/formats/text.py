@@ -1,9 +1,11 @@
 """Reading text files."""
 
+import gc
 import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -40,13 +42,28 @@ def decoded(data: bytes, path: Path, errors: str = "strict") -> str:
     return text
 
 
+@contextmanager
+def many_objects() -> Iterator[None]:
+    """While a long list is parsed, Python would search its rows for cycles again and again, and find none."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _lines(path: Path) -> list[str]:
+    """Stripped; a remark, or a line with nothing but separators, is empty."""
+    lines = map(str.strip, read_text(path).split("\n"))
+    return [text if text[:1] not in "#,;" or (text.strip(",;") and not REMARK.match(text)) else "" for text in lines]
+
+
 def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that is neither empty nor a remark, stripped, after its 'file:line'."""
     name = str(path)
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        text = line.strip()
-        if text.strip(",;") and not (text[0] == "#" and REMARK.match(text)):
-            yield f"{name}:{number}", text
+    return ((f"{name}:{number}", text) for number, text in enumerate(_lines(path), 1) if text)
 
 
 def read_entries(path: Path, faults: Faults) -> dict[str, Entry]:
@@ -65,10 +82,12 @@ def read_entries(path: Path, faults: Faults) -> dict[str, Entry]:
 
 def read_table(path: Path) -> dict[str, str]:
     """A Kaldi list as keys and values. Raises one error that lists every fault."""
-    faults = Faults()
-    entries = read_entries(path, faults)
-    faults.raise_if_any()
-    return {key: value for key, (value, _) in entries.items()}
+    lines = list(filter(None, _lines(path)))
+    table = dict(fields for line in lines if len(fields := line.split(None, 1)) == 2)
+    if len(table) < len(lines):
+        read_entries(path, faults := Faults())
+        faults.raise_if_any()
+    return table
 
 
 def read_json(path: Path) -> Any:

@@ -28,13 +28,43 @@ def expanded(frames: Array) -> Array:
     return terms
 
 
-def _exponentiate(scores: Array) -> tuple[Array, Array]:
-    """Turn log scores into relative likelihoods in place; returns their sum and log-sum over axis 0."""
-    best = scores.max(axis=0)
-    scores -= best
-    np.exp(np.maximum(scores, _LEAST_EXPONENT, out=scores), out=scores)
-    total = scores.sum(axis=0)
-    return total, best + np.log(total)
+@kernel
+def _exp(x: np.float32) -> np.float32:
+    """For x <= 0, to within float32's rounding of a log score. Unlike a call to exp, it vectorises."""
+    one, y = np.float32(1), max(x, _LEAST_EXPONENT) * np.float32(1 / 64)
+    tail = np.float32(1 / 6) + y * (np.float32(1 / 24) + y * np.float32(1 / 120))
+    value = one + y * (one + y * (np.float32(1 / 2) + y * tail))
+    for _ in range(6):  # exp(x) = exp(x / 64)^64
+        value *= value
+    return value
+
+
+@kernel
+def _softmax(scores: Array) -> tuple[Array, Array]:
+    """Turn log scores (components, any) into posteriors in place.
+
+    Returns each column's best score, and the sum of its likelihoods relative to that one.
+    """
+    components, columns = scores.shape
+    best, total = scores[0].copy(), np.zeros(columns, np.float32)
+    for k in range(1, components):
+        for t in range(columns):
+            best[t] = scores[k, t] if scores[k, t] > best[t] else best[t]
+    for k in range(components):
+        for t in range(columns):
+            scores[k, t] = likelihood = _exp(scores[k, t] - best[t])
+            total[t] += likelihood
+    inverse = np.float32(1) / total
+    for k in range(components):
+        for t in range(columns):
+            scores[k, t] *= inverse[t]
+    return best, total
+
+
+def _to_posteriors(scores: Array) -> Array:
+    """As `_softmax`, for scores (components, ...); returns their log-sum, (...)."""
+    best, total = _softmax(scores.reshape(len(scores), -1))
+    return np.asarray(best + np.log(total)).reshape(scores.shape[1:])
 
 
 @stored("gmm")
@@ -59,7 +89,8 @@ class Gmm:
 
     @cached_property
     def _by_component(self) -> Array:
-        return np.ascontiguousarray(self.coefficients.transpose(1, 2, 0))
+        """(components x states, 1 + 2 dim)."""
+        return np.concatenate(self.coefficients.swapaxes(0, 1))
 
     def __getitem__(self, states: slice | Array) -> "Gmm":
         """The bank of just these states."""
@@ -70,16 +101,14 @@ class Gmm:
         out = np.empty((len(frames), len(self.weights)), np.float32)
         step = max(128, _CACHED_VALUES // self.weights.size)
         for start in range(0, len(frames), step):
-            scores = expanded(frames[start : start + step]) @ self._by_component
-            out[start : start + step] = _exponentiate(scores)[1]
+            scores = self._by_component @ expanded(frames[start : start + step]).T
+            out[start : start + step] = _to_posteriors(scores.reshape(*self.weights.T.shape, -1)).T
         return out
 
     def posteriors(self, terms: Array, state: int) -> tuple[Array, Array]:
         """For `expanded` frames in one state: posteriors (components, frames) and log-likelihoods (frames)."""
         scores = self.coefficients[state] @ terms.T
-        total, log_likelihood = _exponentiate(scores)
-        scores /= total
-        return scores, log_likelihood
+        return scores, _to_posteriors(scores)
 
     def blocks(self, states: Array) -> list[tuple[int, Array]]:
         """From the state of each frame, (frames): each state with its frames, in blocks that fit the cache."""

@@ -10,7 +10,7 @@ from spkphon.errors import SpkphonError
 from spkphon.formats import storage
 from spkphon.formats.archives import ORIGIN, read_locations
 from spkphon.formats.journal import Journal
-from spkphon.formats.text import read_table
+from spkphon.formats.text import many_objects, read_table
 from spkphon.formats.wav_scp import audio_files
 from spkphon.hashing import content_digest, digest
 from spkphon.pipeline.code import code_digest, defining
@@ -44,6 +44,7 @@ class Digests:
             return ABSENT
         return str(found)
 
+    @many_objects()
     def _pointers_in(self, path: Path, own: str) -> tuple[str, list[str]]:
         """A digest of an scp's lines without their archives' paths, and the files that they lead to."""
         here = f"{own} {path.parent}"  # the same relative paths mean other files in another folder

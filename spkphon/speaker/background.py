@@ -10,9 +10,10 @@ import numpy as np
 
 from spkphon.align.graph import chain_graph
 from spkphon.align.search import Search
-from spkphon.arrays import Array, groups, ranges
+from spkphon.arrays import Array, groups, offsets, ranges
 from spkphon.gmm.bank import Gmm, expanded, flat, map_offsets
 from spkphon.gmm.em import train_gmm
+from spkphon.jit import kernel
 from spkphon.sharding import Mapper, added, in_series
 from spkphon.speaker.statistics import Statistics
 from spkphon.tags import stored
@@ -135,30 +136,33 @@ class Background:
 
         Owners are numbered from 0.
         """
-        from scipy.sparse import csr_array
-
         owners = np.arange(len(takes)) if owners is None else owners
-        owner_count = int(owners.max()) + 1
         occupancy = self.occupancy(takes)
-        posteriors = self._pruned_posteriors(takes, occupancy)
+        gaussian, row, weight = self._pruned_posteriors(takes, occupancy)
 
-        # An entry is a (component, owner) pair that has any posterior. Its key sorts it by component, then owner.
-        components = posteriors.gaussian % self.components
-        keys = components * owner_count + owners[occupancy.take[posteriors.row]]
-        entry_keys, first_posterior, entry = np.unique(keys, return_index=True, return_inverse=True)
-        entry_components, entry_owners = np.divmod(entry_keys, owner_count)
-        entry_gaussians = posteriors.gaussian[first_posterior]
+        # An entry is a (component, owner) pair that has any posterior.
+        pairs = gaussian % self.components, owners[occupancy.take[row]]
+        is_entry = np.zeros((self.components, int(owners.max()) + 1), bool)
+        is_entry[pairs] = True
+        entry = np.cumsum(is_entry, dtype=np.int32).reshape(is_entry.shape)[pairs] - 1
+        bounds, entry_owners = offsets(is_entry.sum(axis=1)), np.nonzero(is_entry)[1]
 
-        shape = len(entry_keys), len(takes.values)
-        shares = csr_array((posteriors.weight.astype(np.float32), (entry, occupancy.frame[posteriors.row])), shape)
-        counts = shares.sum(axis=1)
-        sums = shares @ takes.values
+        counts = np.bincount(entry, weight, bounds[-1]).astype(np.float32)
+        sums = np.zeros((bounds[-1], takes.values.shape[1]), np.float32)
+        frames = np.ascontiguousarray(takes.values, np.float32)
+        _add_whitened(sums, entry, weight.astype(np.float32), frames, occupancy.frame[row], *self._whitening, gaussian)
+        return Statistics(is_entry.shape[1], bounds, np.ascontiguousarray(entry_owners), counts, sums)
 
-        means, inverse_deviations = self._whitening
-        sums -= counts[:, None] * means[entry_gaussians]
-        sums *= inverse_deviations[entry_gaussians]
-        bounds = np.searchsorted(entry_components, np.arange(self.components + 1))
-        return Statistics(owner_count, bounds, entry_owners, counts, sums)
+
+@kernel
+def _add_whitened(
+    sums: Array, entry: Array, weight: Array, frames: Array, frame: Array, means: Array, scales: Array, gaussian: Array
+) -> None:
+    """For each posterior, add its frame to its entry's sum: centred and scaled by its Gaussian, and weighted."""
+    for p in range(len(entry)):
+        e, t, g, own = entry[p], frame[p], gaussian[p], weight[p]
+        for d in range(sums.shape[1]):
+            sums[e, d] += own * (frames[t, d] - means[g, d]) * scales[g, d]
 
 
 def _moments(background: Background, load: Loader) -> tuple[Array, Array]:
