@@ -19,7 +19,7 @@ def make_demo(
     seed: Annotated[int, Setting("corpus.seed")],
     work: Work,
 ) -> None:
-    write_demo(out, demo.speakers, demo.tests_per_session, seed, work.workers)
+    write_demo(out, demo.speakers, demo.tests_per_session, seed, work.workers.in_processes)
 
 
 if __name__ == "__main__":

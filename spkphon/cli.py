@@ -9,6 +9,7 @@ from pathlib import Path
 
 from spkphon import __version__
 from spkphon.errors import exit_code, fault, plural
+from spkphon.garbage import end_quickly
 from spkphon.recipe import copy_recipe, recipe_folder
 from spkphon.verifier_cli import add_verifier_commands
 
@@ -115,5 +116,6 @@ def main() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.argv[1:2] == ["run"]:
         return exit_code(lambda: _run(sys.argv[2:]))
+    end_quickly()
     options = _parser().parse_args()
     return exit_code(lambda: options.action(options))

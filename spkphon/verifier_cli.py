@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spkphon.errors import SpkphonError, fault
+from spkphon.garbage import many_objects
 
 if TYPE_CHECKING:
     from spkphon.corpora.options import CorpusSettings
@@ -37,6 +38,7 @@ def _warn(warnings: Iterable[str]) -> None:
         print(f"warning: {warning}", file=sys.stderr)
 
 
+@many_objects()
 def _enroll(options: argparse.Namespace) -> None:
     from spkphon.formats.owned import require_apart
     from spkphon.verifier import Voiceprint
@@ -56,6 +58,7 @@ def _enroll(options: argparse.Namespace) -> None:
     print(f"Still missing: {' '.join(voiceprint.missing)}" if voiceprint.missing else "Every digit is enrolled.")
 
 
+@many_objects()
 def _verify(options: argparse.Namespace) -> int:
     from spkphon.verifier import Voiceprint
 
@@ -72,6 +75,7 @@ def _verify(options: argparse.Namespace) -> int:
     return 0 if decision.accepted else EXIT_REJECTED
 
 
+@many_objects()
 def _identify(options: argparse.Namespace) -> int:
     from spkphon.verifier import read_voiceprints
 
@@ -94,6 +98,7 @@ def _prompt(options: argparse.Namespace) -> None:
     print(verifier.random_prompt(options.length, Voiceprint.load(options.voiceprint) if options.voiceprint else None))
 
 
+@many_objects()
 def _align(options: argparse.Namespace) -> None:
     from spkphon.formats.owned import owned_file
     from spkphon.verifier.boundaries import ctm_text, write_textgrid

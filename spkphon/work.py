@@ -19,9 +19,11 @@ log = logging.getLogger(__name__)
 
 
 class Pool(Protocol):
-    """A sharding.Mapper that can also keep work in this process, and limit how much is under way."""
+    """A sharding.Mapper with the further ways of pipeline.workers.Workers."""
 
     def __call__(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]: ...
+
+    def in_processes(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]: ...
 
     def here(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]: ...
 

@@ -16,13 +16,8 @@ from spkphon.arrays import groups
 from spkphon.errors import SpkphonError, plural
 from spkphon.files import write_lines
 from spkphon.folders.aligner_dirs import ALIGNER, aligners_for, read_aligner
-from spkphon.folders.data_dirs import (
-    SPEAKERS,
-    Entries,
-)
-from spkphon.folders.digit_dirs import (
-    FRAMES,
-)
+from spkphon.folders.data_dirs import SPEAKERS, Entries
+from spkphon.folders.digit_dirs import FRAMES
 from spkphon.folders.feature_dirs import each_utterance, require_frontend
 from spkphon.folders.given import Folder, Reads
 from spkphon.formats.ctm import ctm_lines

@@ -13,6 +13,7 @@ from typing import Annotated
 import numpy as np
 
 from spkphon.arrays import Array, groups, seeded, spread_out
+from spkphon.config.sections import copy_variants
 from spkphon.errors import SpkphonError
 from spkphon.features.augment import at_speed, distorted
 from spkphon.features.front_end_kind import FrontEndKind
@@ -78,7 +79,7 @@ def augment(
         original = original[np.isin(original.cuts.utterance, chosen)]
     recordings = utterances.recordings(allow_commands, work.shelf.folder)
     frontend = FrontEnd.of(features, sample_rate(data) or recordings[0].own_rate())
-    variants = [(speed, copy) for speed in dict.fromkeys([1.0, *speeds]) for copy in range(distorted_copies + 1)][1:]
+    variants = copy_variants(speeds, distorted_copies)
     if not variants:
         raise SpkphonError("no copies are asked for. Set training.distorted_copies or training.speeds.")
 
@@ -105,7 +106,7 @@ def augment(
         (out / ARCHIVES / f"feats.{number}.ark", [copies[row] for row in rows])
         for number, rows in enumerate(split(np.arange(len(copies)), RECORDINGS_PER_ARCHIVE), 1)
     ]
-    written = work.workers(partial(write_digits, frontend, seed), shards)
+    written = work.workers.in_processes(partial(write_digits, frontend, seed), shards)
     write_text(out / FRAMES, scp_text(line for lines in written for line in lines))
     write_origin(out, frontend)
     digits.write_lists(out)

@@ -22,6 +22,7 @@ from spkphon.pipeline.command import main
 from spkphon.pipeline.step import Gender, Setting, WithoutFold, step
 from spkphon.sharding import shard_count
 from spkphon.speaker.extractor_kind import Adaptation, Extractor, Unit
+from spkphon.speaker.supervector import SupervectorExtractor
 from spkphon.work import Work
 
 FRAMES_PER_SHARD = 40_000
@@ -66,7 +67,10 @@ def extract_vectors(
         for number, utterances in enumerate(filter(len, parts), 1)
     ]
     task = partial(write_vectors, trained.extractor, unit == "utterance")
-    written = work.workers.within_memory(BYTES_PER_SHARD)(task, shards)
+    workers = work.workers.within_memory(BYTES_PER_SHARD)
+    # Other extractors spend their time in long products, and have large models for threads to share.
+    mapper = workers.in_processes if isinstance(trained.extractor, SupervectorExtractor) else workers
+    written = mapper(task, shards)
     write_text(out / VECTORS, scp_text(line for lines in written for line in lines))
     origin = {"extractor": content_digest(extractor / EXTRACTOR), "per_digit": trained.per_digit}
     write_json(out / ARCHIVES / ORIGIN, origin | {"embedding_size": getattr(trained.extractor, "embedding_size", 0)})

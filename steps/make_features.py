@@ -66,7 +66,7 @@ def make_features(
         (out / ARCHIVES / f"feats.{number}.ark", {key: recordings[key] for key in part.tolist()})
         for number, part in enumerate(split(np.array(keys), UTTERANCES_PER_ARCHIVE), 1)
     ]
-    written = work.workers(partial(write_features, frontend), shards)
+    written = work.workers.in_processes(partial(write_features, frontend), shards)
     write_text(out / FRAMES, scp_text(line for lines in written for line in lines))
     write_origin(out, frontend)
 

@@ -30,7 +30,7 @@ def prepare_data(
     lexicons: Annotated[list[str | None], Setting("lexicons")],
     work: Work,
 ) -> None:
-    prepared = prepare(settings, lexicons, corpus and corpus.resolve(), out / "audio", work.workers)
+    prepared = prepare(settings, lexicons, corpus and corpus.resolve(), out / "audio", work.workers.in_processes)
     index = prepared.index
     work.sources += prepared.corpus.sources + [lexicon_path(name) for name in lexicons if name]
 

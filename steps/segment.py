@@ -17,14 +17,8 @@ from spkphon.arrays import Array, groups, ranges
 from spkphon.config.sections import SegmentationSettings
 from spkphon.errors import SpkphonError, fault
 from spkphon.files import write_lines
-from spkphon.folders.data_dirs import (
-    SPEAKERS,
-    Entries,
-)
-from spkphon.folders.digit_dirs import (
-    ANY_SPEECH,
-    FRAMES,
-)
+from spkphon.folders.data_dirs import SPEAKERS, Entries
+from spkphon.folders.digit_dirs import ANY_SPEECH, FRAMES
 from spkphon.folders.feature_dirs import each_utterance, frontend_of
 from spkphon.folders.given import Folder, Reads
 from spkphon.formats import storage

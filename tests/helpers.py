@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from spkphon.formats.wav_scp import audio_files
+from spkphon.hashing import digest
 from spkphon.takes import Cuts, Takes
 
 REPO = Path(__file__).parents[1]
 TINY = REPO / "tests" / "tiny.yaml"
+TRIAL_COLUMNS = "models", "enrolled", "enrolled_counts", "model", "test", "target"
 ENVIRONMENT = os.environ | {"SPKPHON_PYTHON": sys.executable}
 
 
@@ -81,3 +83,10 @@ def takes(values, words, utterances, lengths=None, confidence=None):
     confidence = np.ones(count) if confidence is None else np.array(confidence)
     cuts = Cuts(np.array(utterances), np.array(words), np.zeros(count), lengths / 100, confidence)
     return Takes(np.asarray(values, np.float32), lengths, cuts)
+
+
+def keys(index):
+    """Digests of a corpus's audio, its labels and its trials."""
+    labels = index.speakers, index.genders, index.sets, index.sessions, index.vocabulary, index.words, index.word_counts
+    lists = (part for name, trials in index.trials.items() for part in (name, *map(vars(trials).get, TRIAL_COLUMNS)))
+    return index.audio_key, digest(*labels), digest(*lists)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
-from helpers import spkphon
+from helpers import keys, spkphon
 
 from spkphon.arrays import seeded
 from spkphon.config.load import load_config
@@ -39,10 +39,6 @@ def faults(path, *assignments):
     with pytest.raises(SpkphonError) as caught:
         prepared(path, *assignments)
     return str(caught.value)
-
-
-def keys(index):
-    return index.audio_key, index.text_key, index.trials_key
 
 
 @pytest.fixture

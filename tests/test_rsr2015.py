@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
+from helpers import keys
 
 from spkphon.config.load import load_config
 from spkphon.corpora.demo import speaker_names
@@ -18,10 +19,6 @@ from spkphon.sharding import in_series
 def index_of(root, *assignments):
     config = load_config("conf/rsr2015.yaml", assignments)
     return prepare(config.corpus, config.lexicons, root, root / "made", in_series).index
-
-
-def keys(index):
-    return index.audio_key, index.text_key, index.trials_key
 
 
 @pytest.fixture(scope="module")

@@ -31,6 +31,25 @@ class SoftNap(Cosine):
         return unit_length(vectors - (vectors @ self.directions * self.removed) @ self.directions.T)
 
 
+def soft_nap(vectors: Array, classes: Array, rank: int, seed: int) -> SoftNap:
+    """From vectors (count, dim) and their classes (count), directions (dim, rank)."""
+    numbers = np.unique(classes, return_inverse=True)[1]
+    counts = np.bincount(numbers).astype(np.float32)
+    residuals = unit_length(vectors)
+    residuals -= (sum_by(numbers, residuals, len(counts)) / counts[:, None])[numbers]
+
+    # The strongest directions of the residuals, by power iteration from a random start.
+    basis = seeded("nap", seed=seed).standard_normal((vectors.shape[1], rank), np.float32)
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(residuals.T @ (residuals @ basis))[0]
+    projected = residuals @ basis
+    variances, rotation = np.linalg.eigh(projected.T @ projected)
+
+    typical = np.vdot(residuals, residuals) / vectors.shape[1] + 1e-12
+    kept = np.sqrt(typical / (np.maximum(variances, 0) + typical))
+    return SoftNap(directions=basis @ rotation, removed=1 - kept)
+
+
 class NapKind(VectorKind):
     """Soft NAP, then the cosine."""
 
@@ -48,19 +67,4 @@ class NapKind(VectorKind):
         return self.model_copy(update={"nap": work.size("nap_dim", self.nap, dimension)})
 
     def fit(self, vectors: Array, classes: Array) -> SoftNap:
-        """From vectors (count, dim) and their classes (count), directions (dim, nap)."""
-        numbers = np.unique(classes, return_inverse=True)[1]
-        counts = np.bincount(numbers).astype(np.float32)
-        residuals = unit_length(vectors)
-        residuals -= (sum_by(numbers, residuals, len(counts)) / counts[:, None])[numbers]
-
-        # The strongest directions of the residuals, by power iteration from a random start.
-        basis = seeded("nap", seed=self._seed).standard_normal((vectors.shape[1], self.nap), np.float32)
-        for _ in range(_POWER_STEPS):
-            basis = np.linalg.qr(residuals.T @ (residuals @ basis))[0]
-        projected = residuals @ basis
-        variances, rotation = np.linalg.eigh(projected.T @ projected)
-
-        typical = np.vdot(residuals, residuals) / vectors.shape[1] + 1e-12
-        kept = np.sqrt(typical / (np.maximum(variances, 0) + typical))
-        return SoftNap(directions=basis @ rotation, removed=1 - kept)
+        return soft_nap(vectors, classes, self.nap, self._seed)

@@ -9,7 +9,7 @@ from pydantic import Field
 from spkphon.arrays import Array
 from spkphon.backend.back_end_kind import BackEndData
 from spkphon.backend.cosine import Cosine
-from spkphon.backend.nap import NapKind, SoftNap
+from spkphon.backend.nap import SoftNap, soft_nap
 from spkphon.backend.vectors import VectorKind, VectorScorer
 from spkphon.tags import stored
 from spkphon.work import Work
@@ -60,7 +60,6 @@ class NetworkKind(VectorKind):
             # The mean of a few speakers is mostly their voices. The network's own origin is the prior.
             centres *= len(data.speaker_ids) / (len(data.speaker_ids) + _CENTRE_RELEVANCE)
         vectors = takes().values[:, first:last] - centres[takes.cuts.word, first:last]
-        nap = NapKind(nap=min(_NUISANCE_DIRECTIONS, last - first))
-        nap._seed = data.seed
-        comparison = NetworkColumns(first=first, last=last, whitening=nap.fit(vectors, classes))
+        whitening = soft_nap(vectors, classes, min(_NUISANCE_DIRECTIONS, last - first), data.seed)
+        comparison = NetworkColumns(first=first, last=last, whitening=whitening)
         return VectorScorer(centres, [comparison], self.backoff if by_digit else _ALL_DIGITS_ALIKE)

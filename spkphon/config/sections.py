@@ -55,6 +55,11 @@ class AlignerSettings(Settings):
         return [lexicon_path(self.lexicon)] if self.lexicon else []
 
 
+def copy_variants(speeds: list[float], distorted_copies: int) -> list[tuple[float, int]]:
+    """The speed of each copy of a recording, and its number at that speed. Number 0 is not distorted."""
+    return [(speed, copy) for speed in dict.fromkeys([1.0, *speeds]) for copy in range(distorted_copies + 1)][1:]
+
+
 class TrainingSettings(Settings):
     sets: list[Literal["bkg", "dev"]] = Field(["bkg"], min_length=1)
     """What trains the aligner and all speaker models. A set that trains is not scored. Folds override this."""
@@ -76,11 +81,11 @@ class TrainingSettings(Settings):
 
     @property
     def augmented(self) -> bool:
-        return bool(self.distorted_copies or set(self.speeds) - {1})
+        return bool(copy_variants(self.speeds, self.distorted_copies))
 
     def copies_of(self, digits: float) -> float:
         """How many times its own size the copies of a set of so many digits have."""
-        variants = len({1, *self.speeds}) * (self.distorted_copies + 1) - 1
+        variants = len(copy_variants(self.speeds, self.distorted_copies))
         return variants * min(1, (self.most_copied_digits or digits) / max(digits, 1))
 
 

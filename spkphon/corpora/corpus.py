@@ -99,3 +99,8 @@ def parse_gender(text: str, where: str) -> str:
 def as_id(text: str) -> str:
     """Kaldi keys hold no white space."""
     return "_".join(text.split())
+
+
+def may_share_speakers(one: str, other: str) -> bool:
+    """Of two sets, by name: only test sets may."""
+    return {one, other}.isdisjoint({"bkg", "dev"})

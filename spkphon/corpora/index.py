@@ -71,6 +71,7 @@ class Index:
     published_counts: bool
     true_boundaries: str | None
     audio_key: str
+    """Equal for corpora that sound the same, however their files are laid out."""
 
     @cached_property
     def speaker_numbers(self) -> Array:
@@ -85,20 +86,6 @@ class Index:
     @cached_property
     def set_names(self) -> list[str]:
         return sorted(np.unique(self.sets).tolist(), key=set_order)
-
-    @cached_property
-    def text_key(self) -> str:
-        labels = self.speakers, self.genders, self.sets, self.sessions
-        return digest(*labels, self.vocabulary, self.words, self.word_counts)
-
-    @cached_property
-    def trials_key(self) -> str:
-        lists = (
-            part
-            for name, t in self.trials.items()
-            for part in (name, t.models, t.enrolled, t.enrolled_counts, t.model, t.test, t.target)
-        )
-        return digest(*lists)
 
     @cached_property
     def gender_names(self) -> list[str]:

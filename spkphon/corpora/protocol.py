@@ -17,6 +17,10 @@ from spkphon.corpora.folds import (
 from spkphon.errors import plural
 from spkphon.formats.trials import trial_table
 
+NO_SESSIONS = (
+    "No recording sessions are given, so a speaker's enrolment and tests may share one,"
+    " which makes error rates look lower than in use."
+)
 ENROLMENT_TAKES = 3
 _MOST_IMPOSTORS_PER_TEST = 200
 
@@ -149,7 +153,4 @@ def complete_protocol(corpus: Corpus, seed: int, fold_count: int | None = None) 
     if made:
         corpus.notes.append(f"Enrolment and trials of {', '.join(made)} were generated, not given.")
         if not any(utterance.session for utterance in corpus.utterances):
-            corpus.notes.append(
-                "No recording sessions are given, so a speaker's enrolment and tests may share one,"
-                " which makes error rates look lower than in use."
-            )
+            corpus.notes.append(NO_SESSIONS)

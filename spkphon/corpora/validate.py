@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 import polars as pl
 
-from spkphon.corpora.corpus import SETS, Corpus, TrialList, Utterance
+from spkphon.corpora.corpus import SETS, Corpus, TrialList, Utterance, may_share_speakers
 from spkphon.corpora.index import working_rate
 from spkphon.corpora.options import CorpusSettings
 from spkphon.errors import Faults, plural
@@ -124,7 +124,7 @@ def check_ids(utterances: list[Utterance], faults: Faults) -> None:
             if not name.strip("#"):
                 faults.add(utterance.where, f"'{name}' would begin a remark in a list", "Choose another name")
         first = first_of.setdefault(utterance.speaker, utterance)
-        if first.set != utterance.set and {first.set, utterance.set} & {"bkg", "dev"}:  # test sets may share speakers
+        if first.set != utterance.set and not may_share_speakers(first.set, utterance.set):
             cause = f"speaker '{utterance.speaker}' is in both {first.set} and {utterance.set}"
             faults.add(utterance.where, cause, "Keep each speaker in one set")
         if first.gender != utterance.gender:

@@ -15,9 +15,10 @@ from spkphon.files import write_lines
 from spkphon.folders.given import Folder
 from spkphon.formats.archives import ArchivedTakes, Location, archived, read_locations
 from spkphon.formats.audio import Recording
-from spkphon.formats.text import many_objects, read_table
+from spkphon.formats.text import read_table
 from spkphon.formats.wav_scp import SIDES, read_recordings
 from spkphon.formats.words import parse_words
+from spkphon.garbage import many_objects
 from spkphon.hashing import digest
 from spkphon.takes import Cuts
 

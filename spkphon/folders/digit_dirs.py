@@ -16,7 +16,7 @@ from spkphon.folders.data_dirs import SPEAKERS, Entries, write_speakers, write_t
 from spkphon.folders.given import Folder
 from spkphon.formats.archives import ArchivedTakes
 from spkphon.formats.ctm import read_ctm
-from spkphon.formats.text import many_objects
+from spkphon.garbage import many_objects
 from spkphon.takes import Cuts
 from spkphon.work import TrainingSet
 

@@ -14,7 +14,8 @@ from spkphon.errors import fault
 from spkphon.features.frontend import FrontEnd
 from spkphon.files import write_json
 from spkphon.formats.archives import ARCHIVES, ORIGIN, ArchivedTakes
-from spkphon.sharding import Mapper, split
+from spkphon.sharding import split
+from spkphon.work import Pool
 
 Finding = TypeVar("Finding")
 _UTTERANCES_PER_SHARD = 150
@@ -49,10 +50,10 @@ def _on_each(task: Callable[..., Finding], shard: tuple[ArchivedTakes, list[Any]
 
 
 def each_utterance(
-    task: Callable[..., Finding], whole: ArchivedTakes, mapper: Mapper, *columns: Sequence[Any] | Array
+    task: Callable[..., Finding], whole: ArchivedTakes, workers: Pool, *columns: Sequence[Any] | Array
 ) -> list[Finding]:
     """task(frames, ...) for each utterance, in order, with its value from each column."""
     arguments = list(zip(*columns))
     parts = split(np.arange(len(whole)), _UTTERANCES_PER_SHARD)
     shards = [(whole[rows], [arguments[row] for row in rows]) for rows in parts]
-    return [finding for findings in mapper(partial(_on_each, task), shards) for finding in findings]
+    return [finding for findings in workers.in_processes(partial(_on_each, task), shards) for finding in findings]

@@ -20,7 +20,8 @@ import numpy as np
 from spkphon.arrays import Array, groups, offsets, ranges
 from spkphon.errors import SpkphonError, fault
 from spkphon.formats import two_byte
-from spkphon.formats.text import many_objects, read_table, read_text
+from spkphon.formats.text import read_table, read_text
+from spkphon.garbage import many_objects
 from spkphon.sharding import shard_count
 from spkphon.takes import Cuts, Takes
 

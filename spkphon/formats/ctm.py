@@ -8,8 +8,9 @@ import numpy as np
 
 from spkphon.arrays import Array
 from spkphon.errors import Faults
-from spkphon.formats.text import many_objects, numbered_lines
+from spkphon.formats.text import numbered_lines
 from spkphon.formats.words import word_of
+from spkphon.garbage import many_objects
 from spkphon.takes import Cuts
 
 _NO_CONFIDENCE = ("NA", "<NA>", "#", ";;")

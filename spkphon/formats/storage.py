@@ -26,39 +26,44 @@ _DAMAGE = (
 )
 
 
-def _flattened(value: object) -> dict[str, Array]:
-    """The arrays by name, and among them the outline that says how they fit together."""
-    arrays: dict[str, Array] = {}
-    objects: list[dict[str, Any]] = []
-    number_of: dict[int, int] = {}
+class _Flattener:
+    def __init__(self) -> None:
+        self.arrays: dict[str, Array] = {}
+        self.objects: list[dict[str, Any]] = []
+        self.number_of: dict[int, int] = {}
 
-    def outline(node: Any, path: tuple[str, ...]) -> Any:
+    def outline(self, node: Any, path: tuple[str, ...]) -> Any:
+        """Plain JSON that stands for the node. Its arrays and dataclasses are set aside."""
         if isinstance(node, np.ndarray):
             name = ".".join(path) or "value"
-            while name in arrays or name == _OUTLINE:
+            while name in self.arrays or name == _OUTLINE:
                 name += "_"
-            arrays[name] = node
+            self.arrays[name] = node
             return {"array": name}
         if dataclasses.is_dataclass(node):
             if type(node) not in TAG_OF_CLASS:
                 raise fault(type(node).__name__, "this class cannot be stored", 'Put @stored("a_tag") above it')
-            if id(node) not in number_of:  # an object used twice is stored once
-                fields = {f.name: outline(getattr(node, f.name), (*path, f.name)) for f in dataclasses.fields(node)}
-                number_of[id(node)] = len(objects)
-                objects.append({"tag": TAG_OF_CLASS[type(node)], "fields": fields})
-            return {"object": number_of[id(node)]}
+            if id(node) not in self.number_of:  # an object used twice is stored once
+                names = (field.name for field in dataclasses.fields(node))
+                fields = {name: self.outline(getattr(node, name), (*path, name)) for name in names}
+                self.number_of[id(node)] = len(self.objects)
+                self.objects.append({"tag": TAG_OF_CLASS[type(node)], "fields": fields})
+            return {"object": self.number_of[id(node)]}
         if isinstance(node, dict):
-            return {"dict": {key: outline(item, (*path, key or "all")) for key, item in node.items()}}
+            return {"dict": {key: self.outline(item, (*path, key or "all")) for key, item in node.items()}}
         if isinstance(node, list | tuple):
-            return [outline(item, (*path, str(place))) for place, item in enumerate(node)]
+            return [self.outline(item, (*path, str(place))) for place, item in enumerate(node)]
         if not isinstance(node, np.generic | str | int | float | None):
             remedy = "Return a dataclass of arrays, numbers and text, marked @stored"
             raise fault(".".join(path) or "a part", f"a {type(node).__name__} cannot be stored", remedy)
         return node.item() if isinstance(node, np.generic) else node
 
-    text = json.dumps({"root": outline(value, ()), "objects": objects})
-    del outline  # it refers to itself, and so would keep the arrays until Python next looks for cycles
-    return {_OUTLINE: np.frombuffer(text.encode(), np.uint8)} | arrays
+
+def _flattened(value: object) -> dict[str, Array]:
+    """The arrays by name, and among them the outline that says how they fit together."""
+    flattener = _Flattener()
+    text = json.dumps({"root": flattener.outline(value, ()), "objects": flattener.objects})
+    return {_OUTLINE: np.frombuffer(text.encode(), np.uint8)} | flattener.arrays
 
 
 def save(file: Path | IO[bytes], value: object) -> None:

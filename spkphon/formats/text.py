@@ -1,11 +1,9 @@
 """Reading text files."""
 
-import gc
 import io
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -40,18 +38,6 @@ def decoded(data: bytes, path: Path, errors: str = "strict") -> str:
         line = text.count("\n", 0, nul) + 1
         raise fault(f"{path}:{line}", "holds a NUL character", "Save the file as plain UTF-8 text")
     return text
-
-
-@contextmanager
-def many_objects() -> Iterator[None]:
-    """While a long list is parsed, Python would search its rows for cycles again and again, and find none."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _lines(path: Path) -> list[str]:

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from spkphon.config.load import load_config
 from spkphon.errors import exit_code
+from spkphon.garbage import end_quickly
 from spkphon.pipeline import logs
 from spkphon.pipeline.by_hand import dealt, run_by_hand, usage_of
 from spkphon.pipeline.run import ongoing
@@ -135,5 +136,6 @@ def _run(step: Step, parser: argparse.ArgumentParser, settings: Sequence[str]) -
 
 def main(step: Step, description: str | None = None, settings: Sequence[str] = ()) -> NoReturn:
     """Run a step as a command. `settings` are assignments that come before those of --set."""
+    end_quickly()
     parser = step_parser(step, description or step.description)
     sys.exit(exit_code(lambda: _run(step, parser, settings)))

@@ -10,8 +10,9 @@ from spkphon.errors import SpkphonError
 from spkphon.formats import storage
 from spkphon.formats.archives import ORIGIN, read_locations
 from spkphon.formats.journal import Journal
-from spkphon.formats.text import many_objects, read_table
+from spkphon.formats.text import read_table
 from spkphon.formats.wav_scp import audio_files
+from spkphon.garbage import many_objects
 from spkphon.hashing import content_digest, digest
 from spkphon.pipeline.code import code_digest, defining
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spkphon.corpora.corpus import may_share_speakers
 from spkphon.errors import fault
 from spkphon.folders.corpus_dirs import DESCRIPTION, Description
 from spkphon.folders.data_dirs import PROTOCOL, SPEAKERS, Entries
@@ -35,7 +36,7 @@ class Outline:
         self._entries = {name: Entries.read([self._corpus.within(name)]) for name in self.sets}
         for one, other in combinations(self.sets, 2):
             both = np.intersect1d(self._entries[one].speakers, self._entries[other].speakers).tolist()
-            if both and one in ("bkg", "dev"):  # test sets may share speakers
+            if both and not may_share_speakers(one, other):
                 cause = f"speaker '{both[0]}' is in {data / one / 'utt2spk'} too"
                 raise fault(data / other / "utt2spk", cause, "Keep each speaker in one set")
         self._apart: dict[str, bool] = {}

@@ -190,7 +190,7 @@ class Plan:
             having = {fold: [name for name, own in outline.folds.items() if fold in own] for fold in outline.all_folds}
             folds = [Division(f"fold{fold}", sets, sets, scored, fold) for fold, scored in having.items()]
             return [Division("", sets, sets, tested), *folds]
-        if "dev" in tested and outline.amount("bkg").words < system.training.add_dev_below:
+        if "dev" in tested and (few := system.training.add_dev_below) and outline.amount("bkg").words < few:
             both, others = [*sets, "dev"], [name for name in tested if name != "dev"]
             return [Division("", both, both, others), Division("without-dev", sets, sets, ["dev"])]
         return [Division("", sets, ["bkg"], tested)]

@@ -19,6 +19,11 @@ def _peak_megabytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
 
 
+def _processor_seconds() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def _by_stage(steps: dict[str, Any]) -> dict[str, dict[str, float]]:
     stages = {}
     for number, name in enumerate(STAGES):
@@ -37,14 +42,14 @@ def measured(experiment: Experiment, step: Step) -> Iterator[None]:
     times |= {name: figures["seconds"] for name, figures in _by_stage(steps.entries).items()}
     with suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")  # on Linux, start the peak afresh
-    wall, processor = time.perf_counter(), time.process_time()
+    wall, processor = time.perf_counter(), _processor_seconds()
     yield
     if any(job.step == step.name for job in experiment.made) or step.name not in steps.entries:
         outputs = (output for job, output in experiment.outputs.items() if output and job.step == step.name)
         figures = {
             "stage": step.stage,
             "seconds": time.perf_counter() - wall,
-            "cpu_seconds": time.process_time() - processor,
+            "cpu_seconds": _processor_seconds() - processor,
             "peak_mb": _peak_megabytes(),
             "disk_mb": sum({output.folder: output.record.size for output in outputs}.values()) >> 20,
         }

@@ -10,14 +10,13 @@ import os
 import runpy
 import signal
 import sys
-import threading
-import time
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from spkphon.errors import EXIT_INTERRUPTED, exit_code, fault
+from spkphon.errors import exit_code, fault
 from spkphon.pipeline import logs
 from spkphon.pipeline.command import add_run_options
+from spkphon.pipeline.processes import end_with_parent
 from spkphon.pipeline.run import ongoing
 
 
@@ -65,15 +64,8 @@ def _serve() -> int:
     return status
 
 
-def _end_with_parent(parent: int) -> None:
-    """If run.sh is killed outright, do not go on unseen and keep the experiment locked."""
-    while os.getppid() == parent:
-        time.sleep(0.1)
-    os._exit(EXIT_INTERRUPTED)
-
-
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
+    end_with_parent(os.getppid())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status = exit_code(_serve)
     sys.stdout.flush()

@@ -1,4 +1,4 @@
-"""Where shards run. Locally that is a pool of threads: the work is in BLAS and compiled loops, free of the GIL."""
+"""Where shards run. Locally that is a pool of threads: most work is in BLAS and compiled loops, free of the GIL."""
 
 import os
 from collections import deque
@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from spkphon.config.queues import ClusterSettings
 from spkphon.errors import SpkphonError
+from spkphon.pipeline.processes import can_fork, forked
 from spkphon.sharding import Item, Outcome
 
 ONE_THREAD = dict.fromkeys(
@@ -21,6 +22,7 @@ ONE_THREAD = dict.fromkeys(
 )
 """The environment in which shards run, here and in queue jobs."""
 _MEMORY_FOR_TASKS = 2 << 30
+_WARM: set[object] = set()
 
 
 class Pending(Protocol):
@@ -42,7 +44,10 @@ class Workers:
     label: str = ""
 
     def __call__(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
-        started = map(self.submitter(task), shards)
+        return self._in_order(self.submitter(task), shards)
+
+    def _in_order(self, start: Callable[[Item], Pending], shards: Sequence[Item]) -> Iterator[Any]:
+        started = map(start, shards)
         pending = deque(islice(started, self.window))
         with tqdm(total=len(shards), desc=self.label, unit="shard", leave=False, disable=None) as bar:
             while pending:
@@ -50,6 +55,20 @@ class Workers:
                 pending.extend(islice(started, 1))
                 bar.update()
                 yield results.pop()
+
+    def in_processes(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
+        """A Mapper for work on one recording after another, whose many short calls make threads queue for the GIL."""
+        if self.remote or min(self.local_cores, len(shards) - 1) < 2 or not can_fork():
+            yield from self(task, shards)
+            return
+        # A first shard is done here, so that the copies inherit its libraries and compiled code.
+        function = getattr(task, "func", task)
+        if function not in _WARM:
+            _WARM.add(function)
+            yield task(shards[0])
+            shards = shards[1:]
+        with forked(min(self.local_cores, len(shards)), task, shards) as start:
+            yield from self._in_order(start, range(len(shards)))
 
     def here(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
         """A Mapper for work on data that is in this process's memory and not worth sending away."""

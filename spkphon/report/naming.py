@@ -3,8 +3,14 @@
 from spkphon.config.schema import System
 from spkphon.speaker.network import Pretrained
 
-_BACK_ENDS = {"lda": "LDA", "plda": "PLDA", "nap": "NAP", "svm": "SVM", "joint_density": "joint density"}
-_BACK_ENDS["network"] = "whitening"
+_BACK_ENDS = {
+    "lda": "LDA",
+    "plda": "PLDA",
+    "nap": "NAP",
+    "svm": "SVM",
+    "joint_density": "joint density",
+    "network": "whitening",
+}
 _FRAME_SCORERS = {"gmm": "GMM-UBM", "hilam": "HiLAM"}
 _VECTORS = {
     "hmm_supervector": "HMM-MAP",
@@ -43,8 +49,9 @@ def method(system: System, in_folds: bool = False) -> str:
         {"confidence": "cm", "duration": "duration weights"}.get(system.fusion.weights, "") * weighs_digits,
         _NORMS.get(norm, f"{norm.upper()}-norm"),
     ]
+    usual_features = "fbank" if isinstance(system.extractor, Pretrained) else "plp"
     remarks = [
-        f"{system.features.kind} features" * (system.features.kind not in ("plp", "fbank")),
+        f"{system.features.kind} features" * (system.features.kind != usual_features),
         " + ".join(system.training.sets) * (system.training.sets != ["bkg"] and not in_folds),
         "by gender" * system.training.by_gender,
         "augmented" * system.training.augmented,

@@ -7,6 +7,7 @@ import numpy as np
 
 from spkphon.align.prompt_check import REFUSED
 from spkphon.backend.calibration import FLOOR
+from spkphon.corpora.protocol import NO_SESSIONS
 from spkphon.errors import plural
 from spkphon.evaluation.results import METRICS, Selection
 from spkphon.report import cells, plots
@@ -47,7 +48,7 @@ def systems(context: Context) -> Section:
 
     where = "all folds" if main == context.tuning_set and context.folded else main
     note = f"{trials} of {', '.join(context.lists(main))}. {cells.intervals(results.seeds)}"
-    unknown_sessions = (text for text in context.index.notes if text.startswith("No recording sessions"))
+    unknown_sessions = [NO_SESSIONS] * (NO_SESSIONS in context.index.notes)
     note = " ".join([note, *_edited(context), *unknown_sessions])
     table = Table(f"Error rates on {where}, best first", header, rows, note, errors=range(2, len(header)))
     plots.error_bars(ranges, where, context.folder / "eer.png", context.stamp)
