@@ -14,7 +14,10 @@ HEADER_BYTES = len(MARK) + 8
 
 
 def _codes(values: Array) -> Array:
-    return np.asarray(np.clip(np.rint(values / _STEP) - _LOWEST / _STEP, 0, _STEPS), CODE)
+    steps = values * (1 / _STEP)
+    np.rint(steps, out=steps)
+    steps -= _LOWEST / _STEP
+    return np.asarray(np.clip(steps, 0, _STEPS, out=steps), CODE)
 
 
 def decoded(codes: Array) -> Array:
