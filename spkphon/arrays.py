@@ -24,9 +24,10 @@ def ranges(starts: Array, lengths: Array) -> Array:
 def groups(labels: Array) -> Iterator[tuple[int, Array]]:
     """Each distinct one of the integer labels (items), ascending, with the positions that hold it."""
     order = np.argsort(labels, kind="stable")
-    edges = np.flatnonzero(np.diff(labels[order])) + 1
-    for members in np.split(order, edges) if len(order) else []:
-        yield int(labels[members[0]]), members
+    ordered = labels[order]
+    edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(order)] if len(order) else []
+    for start, end in zip(edges, edges[1:]):
+        yield int(ordered[start]), order[start:end]
 
 
 def sum_by(labels: Array, rows: Array, count: int) -> Array:

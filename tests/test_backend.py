@@ -5,9 +5,10 @@ from scipy.linalg import subspace_angles
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal, norm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
 
 from spkphon.arrays import seeded, unit_length
-from spkphon.backend.calibration import FLOOR, CrossFit, train_calibration
+from spkphon.backend.calibration import FLOOR, CrossFit, logistic_regression, train_calibration
 from spkphon.backend.cosine import Cosine
 from spkphon.backend.frames import FrameScorer
 from spkphon.backend.lda import LdaKind
@@ -195,3 +196,16 @@ def test_a_margin_stops_half_way_to_the_next_digit_of_its_utterance():
     start, end = np.array([[0.02, 0.54, 1.0, 1.5], [0.5, 1.0, 1.5, 2.0]])
     wider = Cuts(np.array([0, 0, 0, 1]), np.zeros(4, int), start, end, np.ones(4)).widened(50)
     assert wider.start == pytest.approx([0, 0.52, 1.0, 1.45]) and wider.end == pytest.approx([0.52, 1.0, 1.55, 2.05])
+
+
+@pytest.mark.parametrize(("columns", "gap", "size"), [(1, 2, 30), (1, 50, 1), (4, 1, 30), (3, 0, 0.01)])
+def test_logistic_regression_equals_scikit_learn(columns, gap, size):
+    rng = seeded(columns, gap)
+    target, weight = rng.random(500) < 0.1, rng.uniform(0.1, 2, 500)
+    inputs = size * (7 + rng.normal(size=(500, columns)) + gap * target[:, None])
+    chance = np.where(target, 0.98, 0.002)
+    oracle = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(
+        np.tile(inputs, (2, 1)), np.repeat([1, 0], 500), np.concatenate([chance * weight, (1 - chance) * weight])
+    )
+    coefficients, intercept = logistic_regression(inputs, chance, weight)
+    np.testing.assert_allclose(inputs @ coefficients + intercept, oracle.decision_function(inputs), atol=1e-3)

@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import takes
 from sklearn.svm import SVC
 
 from spkphon.arrays import seeded
+from spkphon.backend import svm_scorer
+from spkphon.backend.memory import Memory
 from spkphon.backend.nuisance import nuisance_basis
 from spkphon.backend.svm_scorer import SvmScorer
 from spkphon.backend.svm_solver import train_svm
@@ -102,3 +106,28 @@ def test_a_trial_scores_the_same_alone_as_among_others(kind):
             own = np.flatnonzero(tests.cuts.utterance == test)
             np.testing.assert_allclose(scorer().score([model], tests[own])[0], row[own], atol=1e-3)
             assert np.isnan(row[own]).all() == set(words).isdisjoint(prompt)
+
+
+def test_normalisations_share_the_svms_of_a_model_but_never_those_of_other_impostors(monkeypatch):
+    rng, speakers, trained = seeded(2), np.arange(40) // 4, []
+    monkeypatch.setattr(svm_scorer, "train_svm", lambda *given: trained.append(1) or train_svm(*given))
+    impostors = rng.normal(size=(40, 2, 60)).astype(np.float32)
+    first = SvmScorer(impostors, speakers, speakers < 8, 3, 10, "none")
+    models = first.enrol([takes(rng.normal(size=(2, 60)), [0, 1], [0, 0])])
+    test = takes(rng.normal(size=(2, 60)), [0, 1], [0, 0])
+
+    def svms(**changes):
+        trained.clear()
+        replace(first, **changes).score(models, test)
+        return len(trained)
+
+    assert (svms(), svms(normalisation="z"), svms(normalisation="svm_s"), svms(normalisation="zt")) == (1, 0, 1, 8)
+    others = {"impostors": impostors[::-1].copy(), "nap": 2, "cost": 5, "in_cohort": speakers < 7, "top_share": 0.5}
+    assert [svms(**{name: value}) for name, value in others.items()] == [1] * len(others)
+
+
+def test_the_memory_forgets_what_was_used_longest_ago():
+    memory, computed = Memory(250_000), []
+    for key in "abacab":
+        memory(key, lambda key=key: computed.append(key) or np.zeros(100_000, np.uint8))
+    assert computed == list("abcb")

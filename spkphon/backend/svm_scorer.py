@@ -10,7 +10,7 @@ the one before it, less the dot product of their coordinates along those directi
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,7 +79,10 @@ def _by_shared_words(known: Array, said: Array) -> dict[WordSet, list[tuple[Arra
 
 def _word_grams(left: Array, right: Array) -> Array:
     """The dot products of passphrases word by word, (words, len(left), len(right))."""
-    return np.asarray(left.transpose(1, 0, 2) @ right.transpose(1, 2, 0))
+    grams = np.zeros((left.shape[1], len(left), len(right)), np.float32)
+    for word, said in enumerate(left.any(axis=2).T):
+        grams[word, said] = left[said, word] @ right[:, word].T
+    return grams
 
 
 def _summed(word_grams: Array, words: WordSet, rows: Array | slice) -> Array:
@@ -247,8 +250,9 @@ class SvmScorer:
         """Of all that NAP depends on."""
         return digest(self.impostors.shape, self.impostors, self.speakers, self.nap)
 
-    def _phrases(self, vectors: Array) -> _Phrases:
-        return _Phrases(vectors, _word_grams(vectors, self.impostors), digest(vectors))
+    def _phrases(self, vectors: Array, will_return: bool) -> _Phrases:
+        key, compute = digest(vectors), partial(_word_grams, vectors, self.impostors)
+        return _Phrases(vectors, _remembered((self.identity, key), compute) if will_return else compute(), key)
 
     def enrol(self, enrolments: Sequence[Takes]) -> list[Model]:
         """A model is its passphrases and the words that it knows. Its SVM waits for a test, which picks the words."""
@@ -258,8 +262,8 @@ class SvmScorer:
     def score(self, models: Sequence[Model], tests: Takes) -> Array:
         """(models, takes): each take has its utterance's score, on the words that it and the model share, or NaN."""
         test_vectors, said = _test_phrases(tests, self.impostors.shape[1])
-        tested = self._phrases(test_vectors)
-        enrolled = self._phrases(np.concatenate([model["vectors"] for model in models]))
+        tested = self._phrases(test_vectors, will_return=False)
+        enrolled = self._phrases(np.concatenate([model["vectors"] for model in models]), will_return=True)
         counts = np.array([len(model["vectors"]) for model in models])
         firsts = offsets(counts)[:-1]
         known = np.array([model["known"] for model in models])

@@ -24,7 +24,7 @@ def read_protocol(folder: Folder, utterances: Sequence[str]) -> Trials:
     faults, row_of = Faults(), {name: row for row, name in enumerate(utterances)}
     enrolled = {}
     for model, (names, where) in sorted(read_entries(folder / "enroll", faults).items()):
-        for name in sorted(set(names.split()) - row_of.keys()):
+        for name in sorted({name for name in names.split() if name not in row_of}):
             faults.add(where, f"'{name}' is not in utt2spk", "Correct or remove it")
         enrolled[model] = [row_of[name] for name in sorted(set(names.split())) if name in row_of]
     path = folder / "trials"

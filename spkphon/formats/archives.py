@@ -17,7 +17,7 @@ from typing import Any, BinaryIO, NamedTuple
 import kaldiio
 import numpy as np
 
-from spkphon.arrays import Array, groups, offsets, ranges
+from spkphon.arrays import Array, groups, offsets, ranges, seeded
 from spkphon.errors import SpkphonError, fault
 from spkphon.formats import two_byte
 from spkphon.formats.text import read_table, read_text
@@ -35,6 +35,7 @@ _IN_ARCHIVE, _IN_OWN_FILE = re.compile(rf"(.*):(\d{{1,18}}){_ROWS}"), re.compile
 _PLAIN_LAYOUTS = (b"\0BFM \4", 6, 11), (b"\0BFV \4", None, 6), (two_byte.MARK, 14, 18)
 """Of objects that can be read in part: how each begins, and at which bytes it says its rows and its columns."""
 _WHOLE = -1
+_MANY_SHARDS = 32
 _WRITE_BUFFER = 1 << 22
 
 
@@ -186,8 +187,12 @@ class ArchivedTakes:
         return replace(whole, first=whole.first + first, lengths=lengths, cuts=cuts)
 
     def shards(self, rows: int) -> list["ArchivedTakes"]:
-        """Shards of about this many rows. Utterances are dealt in turn, so each shard is a fair sample."""
-        return [self[members] for _, members in groups(self.cuts.ordinals() % shard_count(self.lengths.sum(), rows))]
+        """Shards of about this many rows. Utterances are dealt out, so each shard is a fair sample."""
+        count, turn = shard_count(self.lengths.sum(), rows), self.cuts.ordinals()
+        if count > _MANY_SHARDS:  # in short runs, or every shard would open every archive
+            turn //= max(1, min(count // 8, turn[-1] // (8 * count)))
+            turn = seeded("shards").permutation(turn[-1] + 1)[turn]
+        return [self[members] for _, members in groups(turn % count)]
 
     def locations(self) -> list[Location]:
         columns = self.archive, self.offset, self.first, self.first + self.lengths - 1

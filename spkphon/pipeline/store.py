@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ class Output:
     folder: Path
     record: Record
 
-    @property
+    @cached_property
     def version(self) -> str:
         return digest(self.folder.name, self.record.sources)
 
