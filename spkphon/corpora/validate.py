@@ -193,7 +193,7 @@ def check_trials(lists: TrialList, utterances: dict[str, Utterance], faults: Fau
     speaker_of_model, enrolled = {}, set()
     for model, ids in lists.enroll.items():
         where = lists.enroll_where.get(model, lists.where)
-        for name in sorted(set(ids) - utterances.keys() - faults.reported):
+        for name in sorted({name for name in ids if name not in utterances} - faults.reported):
             faults.add(where, f"'{name}' is no utterance of {lists.set}", "Correct or remove it")
         if len(set(ids)) < len(ids):
             faults.add(where, f"model '{model}' lists an utterance twice", "List each once")
