@@ -80,7 +80,8 @@ def _by_shared_words(known: Array, said: Array) -> dict[WordSet, list[tuple[Arra
 def _word_grams(left: Array, right: Array) -> Array:
     """The dot products of passphrases word by word, (words, len(left), len(right))."""
     grams = np.zeros((left.shape[1], len(left), len(right)), np.float32)
-    for word, said in enumerate(left.any(axis=2).T):
+    for word in range(len(grams)):
+        said = left[:, word].any(axis=1)
         grams[word, said] = left[said, word] @ right[:, word].T
     return grams
 
