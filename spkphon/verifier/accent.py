@@ -1,12 +1,14 @@
 """Moving an aligner's Gaussians to new speech: one linear map for all (MLLR), then each by its own frames (MAP)."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from spkphon.align.acoustic import AcousticModel
 from spkphon.arrays import Array
 from spkphon.gmm.bank import Gmm, map_offsets
+from spkphon.sharding import Mapper
 
 _PASSES = 2
 _MAP_RELEVANCE = 10
@@ -49,11 +51,11 @@ def moved(gmm: Gmm, moments: Array) -> Gmm:
     return Gmm(gmm.weights, means.reshape(gmm.means.shape), variances.reshape(gmm.means.shape))
 
 
-def adapted_models(model: AcousticModel, folds: list[list[Transcribed]]) -> list[AcousticModel]:
+def adapted_models(model: AcousticModel, folds: list[list[Transcribed]], mapper: Mapper) -> list[AcousticModel]:
     """For each fold, a model that is adapted on the others; and last, one that is adapted on all."""
     whole = model
     for _ in range(_PASSES):
-        moments = [_moments(whole, fold) for fold in folds]
+        moments = list(mapper(partial(_moments, whole), folds))
         total = np.sum(moments, axis=0)
         whole = replace(model, gmm=moved(model.gmm, total))
     return [replace(model, gmm=moved(model.gmm, total - own)) for own in moments] + [whole]

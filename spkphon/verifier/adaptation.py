@@ -98,7 +98,8 @@ def _with_adapted_aligners(
     versions: dict[int, list[Aligner]] = {}
     for place, aligner in enumerate(_aligners(bundle)):
         by_fold = [[found[row][place] for row in rows] for _, rows in groups(folds)]
-        versions[id(aligner)] = [replace(aligner, model=model) for model in adapted_models(aligner.model, by_fold)]
+        models = adapted_models(aligner.model, by_fold, mapper)
+        versions[id(aligner)] = [replace(aligner, model=model) for model in models]
 
     def version(number: int) -> Bundle:
         parts = [
