@@ -1,5 +1,6 @@
 # Every system of Novoselov et al.: Tables 1-4.
 #   ./run.sh --config conf/novoselov2014.yaml --corpus DIR      (or --corpus demo)
+# For one system alone, add: --set only=gmm-map-s --set primary=gmm-map-s
 primary: state-jfa-zt
 report: {tables: [novoselov2014]}
 corpus:

@@ -75,6 +75,16 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(again, setting, remade
     assert "EER minus the first's" in said and "synthetic" in said and (folder / "both/det.png").exists()
 
 
+def test_a_run_that_was_refused_does_not_keep_the_folder(finished, tmp_path):
+    corpus = corpus_of(finished, tmp_path / "corpus")
+    rewrite(corpus / "bkg/wav.scp", lambda lines: [f"{lines[0].split()[0]} wav\\gone.wav", *lines[1:]])
+    rewrite(corpus / "bkg/text", lambda lines: [*lines[:3], "\ufeff" + lines[3], *lines[4:]])
+    options = ("--config", TINY, "--corpus", corpus, "--exp", tmp_path / "exp", "--stop-stage", 0)
+    assert "Write / between folders" in run(*options, status=2).said
+    run(*options, "--set", "corpus.leave_out=[missing]")
+    assert (tmp_path / "exp/data/bkg/text").exists() and not (tmp_path / "exp/variants").exists()
+
+
 def test_nothing_is_remade_and_stale_inputs_are_named(again):
     _, options = again
     assert made(run(*options, "--stage", 8)) == []

@@ -10,6 +10,7 @@ from helpers import TINY, run, sets, spkphon
 
 from spkphon.arrays import seeded
 from spkphon.corpora.acoustics import room_response, through_channel, with_noise
+from spkphon.corpora.options import CorpusSettings
 from spkphon.corpora.synthesiser import RATE, Voice, speak
 from spkphon.errors import SpkphonError
 from spkphon.formats.audio import resampled, write_audio
@@ -153,6 +154,22 @@ def test_another_place_is_refused_until_the_model_is_adapted(experiment, verifie
     table.write_text("\n".join(table.read_text().splitlines()[:26]))
     with pytest.raises(SpkphonError, match="holds 5 speakers"):
         verifier.adapt(table, tmp_path / "too few")
+
+
+def test_adapt_and_score_leave_out_bad_recordings_if_asked(verifier, tmp_path):
+    table = HALL.table(tmp_path, list(HALL.voices)[:8], 4)
+    intact = verifier.score(table).trials
+    missing, broken = sorted(tmp_path.rglob("*.wav"))[:5:4]
+    missing.unlink()
+    broken.write_text("not audio")
+    with pytest.raises(SpkphonError, match="leave_out"):
+        verifier.score(table)
+    settings = CorpusSettings(leave_out=["missing", "broken"])
+    scored = verifier.score(table, settings=settings)
+    assert scored.trials.drop("score").equals(intact.drop("score"))
+    assert all(any(path.name in warning for warning in scored.warnings) for path in (missing, broken))
+    warnings = " ".join(verifier.adapt(table, tmp_path / "adapted", settings=settings))
+    assert "(missing)" in warnings and "(broken)" in warnings
 
 
 def test_words_that_adaptation_never_heard_are_checked_but_not_scored(verifier, tmp_path):

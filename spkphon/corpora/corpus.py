@@ -76,10 +76,12 @@ class Corpus:
     published_counts: bool = False
     """Whether the trial counts of Yao et al., Table 2, apply."""
 
-    def list_left_out(self, lines: list[str], noun: str, trials: int) -> None:
+    def list_left_out(self, lines: list[str], noun: str, trials: int | None) -> None:
+        """`trials` is None while the trials are still to be generated."""
         if lines:
             shown = ", ".join(lines[:10]) + (", and more: see data/left_out.txt" if len(lines) > 10 else "")
-            self.notes.append(f"Left out {plural(len(lines), noun)} and {plural(trials, 'trial')}: {shown}.")
+            lost = "" if trials is None else f" and {plural(trials, 'trial')}"
+            self.notes.append(f"Left out {plural(len(lines), noun)}{lost}: {shown}.")
             self.listings.setdefault("left_out.txt", []).extend(lines)
 
 

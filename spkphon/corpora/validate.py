@@ -46,7 +46,7 @@ def _duplicates(same: list[Utterance]) -> Iterator[tuple[Utterance, AudioError]]
         yield utterance, AudioError("duplicate", f"{cause}{remedy}.")
 
 
-def _inspect(utterances: list[Utterance], chosen_rate: int | None, mapper: Mapper) -> Inspection:
+def inspect_audio(utterances: list[Utterance], chosen_rate: int | None, mapper: Mapper) -> Inspection:
     shards = [[utterances[row] for row in rows] for rows in split(np.arange(len(utterances)), 200)]
     results = [result for shard in mapper(_probe_all, shards) for result in shard]
     rate = working_rate((result for result in results if isinstance(result, Probe)), chosen_rate)
@@ -72,7 +72,7 @@ def _inspect(utterances: list[Utterance], chosen_rate: int | None, mapper: Mappe
 
 def check_audio(corpus: Corpus, settings: CorpusSettings, faults: Faults, mapper: Mapper) -> Inspection:
     """Decodes every recording. Each flawed one is either a fault, or left out of the corpus and listed."""
-    found = _inspect(corpus.utterances, settings.rate, mapper)
+    found = inspect_audio(corpus.utterances, settings.rate, mapper)
     counts = Counter(flaw.defect for flaw in found.flaws.values())
     few = max(_FEW_FILES, _FEW_FILES_SHARE * len(found.probes))
     tolerated = {*settings.leave_out, *corpus.tolerated}
@@ -108,6 +108,9 @@ def leave_out(corpus: Corpus, defects: Mapping[str, str]) -> None:
         kept = lists.trials.filter(~pl.col("test").is_in(list(defects)) & ~pl.col("model").is_in(emptied))
         lost += len(lists.trials) - len(kept)
         lists.trials = kept
+    if not corpus.lists:
+        corpus.list_left_out([f"{name} ({defect})" for name, defect in defects.items()], "recording", None)
+        return
     lines = [f"{name} ({defect}; in {plural(affected[name], 'trial')})" for name, defect in defects.items()]
     present = {utterance.set for utterance in corpus.utterances}
     corpus.lists = {name: lists for name, lists in corpus.lists.items() if lists.set in present}

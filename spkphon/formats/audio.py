@@ -66,7 +66,8 @@ class Recording:
     @contextmanager
     def opened(self, most_seconds: float = MAX_SECONDS) -> Iterator[Sound]:
         if not os.path.isfile(self.path):  # noqa: PTH113
-            raise AudioError("missing", f"{self.path} does not exist. Correct the path or remove the entry.")
+            remedy = "Write / between folders, not \\" if "\\" in self.path else "Correct the path or remove the entry"
+            raise AudioError("missing", f"{self.path} does not exist. {remedy}.")
         is_whole = not self.start and self.end is None
         try:
             with opened(self.path, self.offset, most_seconds if is_whole else None) as sound:

@@ -37,7 +37,7 @@ def decoded(data: bytes, path: Path, errors: str = "strict") -> str:
     if (nul := text.find("\0")) >= 0:
         line = text.count("\n", 0, nul) + 1
         raise fault(f"{path}:{line}", "holds a NUL character", "Save the file as plain UTF-8 text")
-    return text
+    return text.replace("\n\ufeff", "\n")  # lists that were joined with cat keep their byte-order marks
 
 
 def _lines(path: Path) -> list[str]:
@@ -58,7 +58,11 @@ def read_entries(path: Path, faults: Faults) -> dict[str, Entry]:
     for where, line in numbered_lines(path):
         key, *value = line.split(maxsplit=1)
         if key in entries:
-            faults.add(where, f"duplicate id '{key}', as at {entries[key][1]}", "Keep one line for each id")
+            faults.add(
+                where,
+                f"duplicate id '{key}', as at {entries[key][1]}",
+                "Join or delete lines, to leave one for each id",
+            )
         elif not value:
             faults.add(where, f"'{key[:80]}' has nothing after it", "Write the id, a space and its value")
         else:

@@ -13,6 +13,7 @@ from typing import TextIO
 
 from spkphon.errors import fault
 from spkphon.formats.journal import Journal
+from spkphon.formats.owned import BOOK
 from spkphon.hashing import digest
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ class Folders:
 
     @property
     def results(self) -> Path:
-        """A folder's top level belongs to the first result name that ran in it; others go under variants/."""
+        """A folder's top level belongs to the first name that had results in it; others go under variants/."""
         return self.experiment if self.name == self.first_name else self.experiment / "variants" / self.name
 
     @property
@@ -82,6 +83,10 @@ def users_of(store: Path) -> list[Path]:
     return [folder for folder in dict.fromkeys(known) if (folder / "store").resolve() == store]
 
 
+def _has_results(folder: Path) -> bool:
+    return any((results / name).exists() for results in (folder, *folder.glob("variants/*")) for name in (BOOK, "data"))
+
+
 @contextmanager
 def claimed(chosen: Path | None, name: str) -> Iterator[Folders]:
     folder = (chosen or DEFAULT_ROOT / name).resolve()
@@ -95,6 +100,8 @@ def claimed(chosen: Path | None, name: str) -> Iterator[Folders]:
         if chosen is None and not store.exists() and not store.is_symlink():
             store.symlink_to(Path("..") / SHARED_STORE)
         store.resolve().mkdir(exist_ok=True)
+        if locked and not _has_results(folder):  # a run that was refused at the start has no claim
+            owner.unlink(missing_ok=True)
         with suppress(FileExistsError), owner.open("x", encoding="utf-8") as file:
             file.write(name)
         first_name = owner.read_text(encoding="utf-8", errors="replace").strip() or name

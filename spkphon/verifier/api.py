@@ -351,7 +351,7 @@ class Verifier:
 
         with self._source(data, settings, jobs) as source:
             test_set = read_test_set(source, Path(trials) if trials else None, self._bundle.vocabulary)
-            llrs = score_test_set(self._bundle, test_set, source.faults, source.mapper)
+            llrs = score_test_set(self._bundle, test_set, source)
         return Scored(test_set.trials.drop("line").with_columns(score=pl.Series(llrs)), source.faults.warnings)
 
     def adapt(

@@ -10,9 +10,10 @@ import polars as pl
 from spkphon.arrays import Array, groups
 from spkphon.backend.calibration import FLOOR
 from spkphon.corpora.corpus import Utterance
-from spkphon.errors import Faults, plural
+from spkphon.corpora.source import Source
+from spkphon.errors import plural
 from spkphon.formats.audio import AudioError
-from spkphon.sharding import Mapper, split
+from spkphon.sharding import split
 from spkphon.verifier.bundle import Bundle
 from spkphon.verifier.datasets import TestSet, recitation_of
 from spkphon.verifier.familiarity import is_narrow_band
@@ -97,9 +98,10 @@ def _numbers(column: pl.Series, names: list[str]) -> Array:
     return column.replace_strict(names, range(len(names)), return_dtype=pl.Int32).to_numpy()
 
 
-def _report(findings: list[_Findings], bundle: Bundle, models: int, llrs: Array, faults: Faults) -> None:
+def _report(findings: list[_Findings], bundle: Bundle, models: int, llrs: Array, source: Source) -> None:
+    faults, tolerated = source.faults, {*UNSCORABLE, *source.settings.leave_out}
     defects = [error for found in findings for error in found.defects]
-    faults.errors += [str(error) for error in defects if error.defect not in UNSCORABLE]
+    faults.errors += [str(error) for error in defects if error.defect not in tolerated]
     faults.raise_if_any()
     faults.warnings += list(dict.fromkeys(map(str, defects)))
     if floored := int(np.sum(llrs == FLOOR)):
@@ -113,11 +115,11 @@ def _report(findings: list[_Findings], bundle: Bundle, models: int, llrs: Array,
         )
 
 
-def score_test_set(bundle: Bundle, data: TestSet, faults: Faults, mapper: Mapper) -> Array:
+def score_test_set(bundle: Bundle, data: TestSet, source: Source) -> Array:
     """The LLR of every trial, in order."""
     enrolments = [[data.utterances[name] for name in sorted(ids)] for ids in data.enroll.values()]
     shards = [[enrolments[row] for row in rows] for rows in split(np.arange(len(enrolments)), _MODELS_PER_SHARD)]
-    enrolled = list(mapper(partial(_enrol, bundle), shards))
+    enrolled = list(source.mapper(partial(_enrol, bundle), shards))
     models, findings = [model for own, _ in enrolled for model in own], [found for _, found in enrolled]
 
     # Tests of one gender meet the same models, and tests of the same words the same SVMs.
@@ -131,8 +133,8 @@ def score_test_set(bundle: Bundle, data: TestSet, faults: Faults, mapper: Mapper
         _TestShard(tests[run[0] : run[-1] + 1], model[own], test[own] - run[0]) for run, own in zip(runs, members)
     ]
     llrs = np.full(len(model), FLOOR)
-    for own, (scores, found) in zip(members, mapper(partial(_score, bundle, models), test_shards)):
+    for own, (scores, found) in zip(members, source.mapper(partial(_score, bundle, models), test_shards)):
         llrs[own] = scores
         findings.append(found)
-    _report(findings, bundle, len(models), llrs, faults)
+    _report(findings, bundle, len(models), llrs, source)
     return llrs

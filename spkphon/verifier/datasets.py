@@ -11,7 +11,7 @@ from spkphon.corpora.directories import enroll_for, read_alone, read_enroll
 from spkphon.corpora.prepare import READERS, recognised
 from spkphon.corpora.protocol import complete_protocol
 from spkphon.corpora.source import Source
-from spkphon.corpora.validate import check_ids
+from spkphon.corpora.validate import check_ids, inspect_audio
 from spkphon.errors import SpkphonError, fault
 from spkphon.formats.audio import FULL_SCALE, AudioError
 from spkphon.formats.trials import read_pairs, report_rows
@@ -35,11 +35,22 @@ def _check(utterances: list[Utterance], vocabulary: list[str], source: Source) -
             word_ids(utterance.words, vocabulary)
         except SpkphonError as error:
             source.faults.errors.append(f"{utterance.text_where}: {error}")
-        if not Path(utterance.recording.path).is_file():
-            source.faults.add(utterance.where, f"{utterance.recording.path} does not exist", "Correct the path")
+        if "missing" not in source.settings.leave_out and not Path(utterance.recording.path).is_file():
+            remedy = "Correct the path, or add --set 'corpus.leave_out=[missing]'"
+            source.faults.add(utterance.where, f"{utterance.recording.path} does not exist", remedy)
     source.faults.raise_if_any()
     if not utterances:
         raise fault(source.path, "lists no recordings", "Add some")
+
+
+def _less_left_out(utterances: list[Utterance], source: Source) -> list[Utterance]:
+    tolerated = source.settings.leave_out
+    flaws = inspect_audio(utterances, source.settings.rate, source.mapper).flaws if tolerated else {}
+    left_out = {name: flaw.defect for name, flaw in flaws.items() if flaw.defect in tolerated}
+    source.faults.warnings += [
+        f"{u.where}: left out '{u.id}' ({left_out[u.id]})." for u in utterances if u.id in left_out
+    ]
+    return [utterance for utterance in utterances if utterance.id not in left_out]
 
 
 def read_utterances(source: Source, vocabulary: list[str]) -> list[Utterance]:
@@ -47,7 +58,7 @@ def read_utterances(source: Source, vocabulary: list[str]) -> list[Utterance]:
     utterances = _read(source).utterances
     utterances = [utterance for utterance in utterances if utterance.set in ("", "bkg", "dev")] or utterances
     _check(utterances, vocabulary, source)
-    return utterances
+    return _less_left_out(utterances, source)
 
 
 @dataclass
