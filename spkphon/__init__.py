@@ -1,3 +1,3 @@
 """Text-dependent speaker verification with random digit strings."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -7,10 +7,6 @@ import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar, TypeVarTuple
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 EXIT_ERROR = 2
 EXIT_INTERRUPTED = 130
@@ -36,7 +32,7 @@ class Faults:
     def add(self, where: object, cause: str, remedy: str) -> None:
         self.errors.append(str(fault(where, cause, remedy)))
 
-    def attempt(self, action: Callable[[*Arguments], T], *arguments: *Arguments) -> T | None:
+    def attempt[*Arguments, T](self, action: Callable[[*Arguments], T], *arguments: *Arguments) -> T | None:
         try:
             return action(*arguments)
         except SpkphonError as error:

@@ -7,9 +7,7 @@ import os
 import threading
 from collections.abc import Callable
 from functools import update_wrapper
-from typing import Any, TypeVar, cast
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from typing import Any, cast
 
 _OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}}
 _LOCK = threading.Lock()
@@ -55,7 +53,7 @@ class _LazyKernel:
         return self._function.__qualname__
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop that releases the GIL. Infinities keep their meaning; sums may be reordered.
 
     A kernel may call those of its own module only: Numba's cache would not notice a change in another.

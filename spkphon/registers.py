@@ -66,13 +66,13 @@ class Code:
         address = self.builder.bitcast(self.address(array, *indices), pointer)
         self.builder.call(function, [address, to_read, second_level, of_data])
 
-    def zeros(self, width: int) -> "HeldRow":
+    def zeros(self, width: int) -> HeldRow:
         from llvmlite import ir
 
         zeros = ir.VectorType(ir.FloatType(), width)(None)
         return HeldRow(self, configured_numba().core.cgutils.alloca_once_value(self.builder, zeros))
 
-    def row(self, width: int, array: Any, *indices: Any) -> "HeldRow":
+    def row(self, width: int, array: Any, *indices: Any) -> HeldRow:
         """A copy of array[*indices], a row of float32."""
         row = self.zeros(width)
         self.builder.store(self.builder.load(row.place_in(array, *indices), align=4), row.variable)
@@ -91,7 +91,7 @@ class HeldRow:
             raise TypeError(f"rows must be contiguous float32, not {array[0]}")
         return self.code.builder.bitcast(self.code.address(array, *indices, 0), self.variable.type)
 
-    def add(self, factor: Any, other: "HeldRow") -> None:
+    def add(self, factor: Any, other: HeldRow) -> None:
         """self += factor * other."""
         from llvmlite import ir
 

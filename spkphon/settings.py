@@ -14,7 +14,7 @@ class Located(str):
     folder: Path
 
     @staticmethod
-    def at(text: str, where: str, folder: Path) -> "Located":
+    def at(text: str, where: str, folder: Path) -> Located:
         located = Located(text)
         located.where, located.folder = where, folder
         return located

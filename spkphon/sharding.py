@@ -4,23 +4,22 @@ Shards depend on the data alone and are added in order, so results do not depend
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
 from spkphon.arrays import Array
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
-
 
 class Mapper(Protocol):
     """Applies a picklable task to each shard, yielding results in order."""
 
-    def __call__(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]: ...
+    def __call__[Item, Outcome](
+        self, task: Callable[[Item], Outcome], shards: Sequence[Item], /
+    ) -> Iterator[Outcome]: ...
 
 
-def in_series(task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
+def in_series[Item, Outcome](task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
     """The Mapper that runs each task here and now."""
     return map(task, shards)
 

@@ -4,16 +4,13 @@ import importlib
 import pkgutil
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
-
-Class = TypeVar("Class", bound=type)
 
 CLASS_OF_TAG: dict[str, type] = {}
 TAG_OF_CLASS: dict[type, str] = {}
 _MODEL_PACKAGES = ("features", "gmm", "align", "speaker", "backend")
 
 
-def stored(tag: str) -> Callable[[Class], Class]:
+def stored[Class: type](tag: str) -> Callable[[Class], Class]:
     """Let a dataclass be saved. Its tag and its fields' names are then part of the model format."""
 
     def register(cls: Class) -> Class:

@@ -25,20 +25,20 @@ class Cuts:
     def __len__(self) -> int:
         return len(self.word)
 
-    def __getitem__(self, chosen: Array) -> "Cuts":
+    def __getitem__(self, chosen: Array) -> Cuts:
         return Cuts(*(column[chosen] for column in vars(self).values()))
 
     @staticmethod
-    def joined(parts: Iterable["Cuts"]) -> "Cuts":
+    def joined(parts: Iterable[Cuts]) -> Cuts:
         empty = np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0), np.zeros(0), np.zeros(0)
         return Cuts(*map(np.concatenate, zip(empty, *(vars(part).values() for part in parts))))
 
     @staticmethod
-    def numbered(by_utterance: Iterable["Cuts | None"]) -> "Cuts":
+    def numbered(by_utterance: Iterable[Cuts | None]) -> Cuts:
         """From the cuts of utterances 0, 1 and so on, each of which calls its own utterance 0."""
         return Cuts.joined(replace(own, utterance=own.utterance + row) for row, own in enumerate(by_utterance) if own)
 
-    def widened(self, margin_ms: float) -> "Cuts":
+    def widened(self, margin_ms: float) -> Cuts:
         """Longer at both ends, but never by more than half the gap to a neighbour."""
         gaps = np.where(np.diff(self.utterance) == 0, np.maximum(self.start[1:] - self.end[:-1], 0), np.inf)
         room = np.minimum(np.concatenate([[np.inf], gaps / 2, [np.inf]]), margin_ms / 1000)
@@ -65,7 +65,7 @@ class Cuts:
         """The utterance of each segment, counting those present from 0."""
         return np.asarray(np.cumsum(np.diff(self.utterance, prepend=-1) != 0) - 1)
 
-    def whole(self) -> "Cuts":
+    def whole(self) -> Cuts:
         """One segment of word 0 for each utterance, as long as its speech."""
         first = self.firsts()
         zeros = np.zeros(len(first))
@@ -89,7 +89,7 @@ class Takes:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def __getitem__(self, chosen: Array) -> "Takes":
+    def __getitem__(self, chosen: Array) -> Takes:
         rows = ranges(self.bounds[:-1][chosen], self.lengths[chosen])
         return Takes(self.values[rows], self.lengths[chosen], self.cuts[chosen])
 
@@ -98,10 +98,10 @@ class Takes:
         """(takes + 1): where each take's rows begin, and where the last ends."""
         return offsets(self.lengths)
 
-    def __call__(self) -> "Takes":
+    def __call__(self) -> Takes:
         return self
 
-    def of(self, utterances: Array) -> "Takes":
+    def of(self, utterances: Array) -> Takes:
         """The takes of these utterances."""
         return self[ranges(*self.cuts.spans(np.unique(utterances)))]
 
@@ -113,16 +113,16 @@ class Takes:
         """From (takes) to (rows)."""
         return np.repeat(labels, self.lengths)
 
-    def as_vectors(self, vectors: Array) -> "Takes":
+    def as_vectors(self, vectors: Array) -> Takes:
         """The same takes, as vectors (takes, dim)."""
         return Takes(vectors, np.ones(len(self), np.int64), self.cuts)
 
-    def whole(self) -> "Takes":
+    def whole(self) -> Takes:
         """One take for each utterance."""
         return Takes(self.values, np.add.reduceat(self.lengths, self.cuts.firsts()), self.cuts.whole())
 
     @staticmethod
-    def joined(parts: list["Takes"]) -> "Takes":
+    def joined(parts: list[Takes]) -> Takes:
         parts = [part for part in parts if len(part)] or parts[:1]  # one with no takes may not know its width
         values, lengths = (np.concatenate([getattr(p, name) for p in parts]) for name in ("values", "lengths"))
         return Takes(values, lengths, Cuts.joined(part.cuts for part in parts))
@@ -141,4 +141,4 @@ class LazyTakes(Protocol):
 
     def __call__(self) -> Takes: ...
 
-    def of(self, utterances: Array) -> "LazyTakes": ...
+    def of(self, utterances: Array) -> LazyTakes: ...

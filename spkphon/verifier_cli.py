@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 EXIT_REJECTED = 1
 
 
-def _verifier(options: argparse.Namespace) -> "Verifier":
+def _verifier(options: argparse.Namespace) -> Verifier:
     from spkphon.verifier import Verifier
 
     verifier = Verifier(options.model, options.plugin)
@@ -117,7 +117,7 @@ def _align(options: argparse.Namespace) -> None:
         print(ctm, end="")
 
 
-def _corpus_settings(options: argparse.Namespace, path: Path) -> "CorpusSettings | None":
+def _corpus_settings(options: argparse.Namespace, path: Path) -> CorpusSettings | None:
     if not options.config and not options.set:
         return None
     from spkphon.config.load import load_config
@@ -162,7 +162,7 @@ def _add_corpus_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--nj", type=int, help="workers; by default one a core")
 
 
-def add_verifier_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def add_verifier_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     def command(name: str, action: Callable[[argparse.Namespace], int | None], summary: str) -> argparse.ArgumentParser:
         own = commands.add_parser(name, help=summary, description=summary)
         own.set_defaults(action=action)

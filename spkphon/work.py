@@ -13,7 +13,6 @@ import numpy as np
 from spkphon.arrays import Array
 from spkphon.formats import storage
 from spkphon.formats.archives import ArchivedTakes
-from spkphon.sharding import Item, Outcome
 
 log = logging.getLogger(__name__)
 
@@ -21,13 +20,17 @@ log = logging.getLogger(__name__)
 class Pool(Protocol):
     """A sharding.Mapper with the further ways of pipeline.workers.Workers."""
 
-    def __call__(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]: ...
+    def __call__[Item, Outcome](
+        self, task: Callable[[Item], Outcome], shards: Sequence[Item], /
+    ) -> Iterator[Outcome]: ...
 
-    def in_processes(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]: ...
+    def in_processes[Item, Outcome](
+        self, task: Callable[[Item], Outcome], shards: Sequence[Item], /
+    ) -> Iterator[Outcome]: ...
 
-    def here(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]: ...
+    def here[Item, Outcome](self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]: ...
 
-    def within_memory(self, bytes_per_task: int) -> "Pool": ...
+    def within_memory(self, bytes_per_task: int) -> Pool: ...
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Shelf:
 
     folder: Path
 
-    def put(self, value: Item) -> Callable[[], Item]:
+    def put[Item](self, value: Item) -> Callable[[], Item]:
         path = self.folder / f"{secrets.token_hex(8)}.npz"
         storage.save(path, value)
         return partial(storage.load, path)

@@ -28,7 +28,7 @@ class EvalSet:
     """By test and then model, whether it is a target trial."""
 
     @staticmethod
-    def of(experiment: Path) -> "EvalSet":
+    def of(experiment: Path) -> EvalSet:
         folder, speech = experiment / "data" / "eval", {}
         texts = read_table(folder / "text")
         for name, recording in read_recordings(folder / "wav.scp", None, False, folder).items():

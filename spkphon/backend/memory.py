@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 
 class Sized(Protocol):
@@ -11,7 +11,6 @@ class Sized(Protocol):
     def nbytes(self) -> int: ...
 
 
-Value = TypeVar("Value", bound=Sized)
 _OVERHEAD = 2048  # bytes of Python's own objects, for each value
 
 
@@ -21,7 +20,7 @@ class Memory:
     def __init__(self, limit: int) -> None:
         self._room, self._values, self._lock = limit, OrderedDict[Hashable, Any](), threading.Lock()
 
-    def __call__(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def __call__[Value: Sized](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """The key must stand for all that the value depends on."""
         with self._lock:
             if key in self._values:

@@ -46,7 +46,7 @@ class Scatter:
     within: Array
 
     @staticmethod
-    def of(vectors: Array, classes: Array) -> "Scatter":
+    def of(vectors: Array, classes: Array) -> Scatter:
         """From vectors (count, dim) and their classes (count)."""
         numbers = np.unique(classes, return_inverse=True)[1]
         counts = np.bincount(numbers).astype(np.float64)

@@ -115,10 +115,10 @@ class _Points:
     origin: tuple[str, ...] = ()
     """Digests that tell them from any others."""
 
-    def __getitem__(self, rows: slice) -> "_Points":
+    def __getitem__(self, rows: slice) -> _Points:
         return _Points(self.vectors[rows], self.nuisance[rows], self.across[rows])
 
-    def dots(self, other: "_Points") -> Array:
+    def dots(self, other: _Points) -> Array:
         """(count, other's count), after NAP."""
         return np.asarray(self.vectors @ other.vectors.T - self.nuisance @ other.nuisance.T)
 
@@ -136,7 +136,7 @@ class _Planes:
     """(SVMs, 2): of their decisions on the cohort."""
 
     @staticmethod
-    def of(planes: list[Hyperplane], on_cohort: Array) -> "_Planes":
+    def of(planes: list[Hyperplane], on_cohort: Array) -> _Planes:
         from scipy.sparse import csr_array
 
         own, impostors, biases, _ = zip(*planes)
@@ -155,7 +155,7 @@ class _Planes:
 class _MiniSystem:
     """The NAP and the impostors of one set of words."""
 
-    def __init__(self, scorer: "SvmScorer", words: WordSet) -> None:
+    def __init__(self, scorer: SvmScorer, words: WordSet) -> None:
         self.scorer, self.words = scorer, words
         gram = _summed(scorer.word_grams, words, slice(None))
         self.basis = _remembered((scorer.identity, words), lambda: nuisance_basis(gram, scorer.speakers, scorer.nap))

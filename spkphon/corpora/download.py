@@ -16,22 +16,13 @@ from spkphon.files import replacing
 from spkphon.hashing import digest
 
 
-def _unzip(archive: Path, folder: Path) -> None:
-    shutil.unpack_archive(archive, folder, "zip")
-
-
-def _untar(archive: Path, folder: Path) -> None:
-    """Writes plain files only, and only inside the folder. Python has a filter for this from 3.11.4 on."""
-    folder.mkdir()
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            name = Path(member.name)
-            if name.is_absolute() or ".." in name.parts:
-                raise tarfile.TarError(member.name)
-            if content := tar.extractfile(member):  # for a link, that of its target within the archive
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                with content, (folder / name).open("wb") as file:
-                    shutil.copyfileobj(content, file)
+def _unpack(archive: Path, folder: Path) -> None:
+    """Writes only inside the folder."""
+    if zipfile.is_zipfile(archive):
+        shutil.unpack_archive(archive, folder, "zip")
+    else:
+        with tarfile.open(archive) as tar:
+            tar.extractall(folder, filter="data")
 
 
 def fetch(download: Download) -> Path:
@@ -53,8 +44,8 @@ def fetch(download: Download) -> Path:
             raise fault(download.url, f"the download was refused ({str(error).split(':')[0]})", by_hand) from None
         try:
             with replacing(unpacked) as draft:
-                (_unzip if zipfile.is_zipfile(archive) else _untar)(archive, draft)
-        except (tarfile.TarError, zipfile.BadZipFile, zlib.error, gzip.BadGzipFile, EOFError, KeyError):
+                _unpack(archive, draft)
+        except tarfile.TarError, zipfile.BadZipFile, zlib.error, gzip.BadGzipFile, EOFError, KeyError:
             remedy = "Delete it to fetch it again, or unpack it yourself and give its folder of clips with --corpus"
             raise fault(archive, f"the archive from {download.url} is damaged or unsafe", remedy) from None
         archive.unlink()

@@ -39,12 +39,12 @@ class Voice:
     pace: float
 
     @staticmethod
-    def typical(female: bool) -> "Voice":
+    def typical(female: bool) -> Voice:
         upper = np.tile([3500.0, 4500.0], (len(_TABLE), 1))
         resonances = np.column_stack([_TABLE[:, :3], upper, _TABLE[:, 5]]) * (1.14 if female else 1)
         return Voice(resonances, 205 if female else 115, 0.6, 1, 1)
 
-    def varied(self, amount: float, rng: np.random.Generator) -> "Voice":
+    def varied(self, amount: float, rng: np.random.Generator) -> Voice:
         """Another speaker if `amount` is 1; the same one on another day if it is small."""
         shifts = rng.normal(0, 0.03) + rng.normal(0, 0.02, 6) + rng.normal(0, 0.03, self.resonances.shape)
         pitch, tilt, bandwidth, pace = np.exp(amount * rng.normal(0, [0.12, 0.15, 0.15, 0.08]))

@@ -39,7 +39,7 @@ class TrialFacts:
     """Numbers in the order of the ids. Reports of earlier releases have neither."""
 
     @staticmethod
-    def of(index: Index, name: str) -> "TrialFacts":
+    def of(index: Index, name: str) -> TrialFacts:
         trials = index.trials[name]
         model_row, speakers = trials.model_row[trials.model], index.speaker_numbers.astype(np.int32)
         labels, channels = np.unique(index.channels, return_inverse=True)
@@ -62,7 +62,7 @@ class TrialFacts:
         )
 
     @staticmethod
-    def joined(parts: list["TrialFacts"]) -> "TrialFacts":
+    def joined(parts: list[TrialFacts]) -> TrialFacts:
         names = vars(parts[0]).keys() - {"key"}
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
         return TrialFacts(**columns, key=digest([part.key for part in parts]))
@@ -110,7 +110,7 @@ class Figures:
         low, high = interval(self.replicates[metric])
         return max(low, 0.0), high if metric == "eer" else min(high, 1.0)
 
-    def minus(self, other: "Figures") -> Difference:
+    def minus(self, other: Figures) -> Difference:
         return paired_test(self.replicates["eer"], other.replicates["eer"])
 
 

@@ -72,7 +72,7 @@ class FrontEnd:
             raise fault(f"features.kind {self.kind!r}", "there is no such front end", remedy)
 
     @staticmethod
-    def of(settings: FrontEndKind, rate: int) -> "FrontEnd":
+    def of(settings: FrontEndKind, rate: int) -> FrontEnd:
         values = settings.model_dump(mode="json")
         shared = {name: values.pop(name) for name in FrontEndKind.model_fields}
         return FrontEnd(rate, **shared, options=json.dumps(values))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from spkphon.arrays import Array
 from spkphon.backend.calibration import Calibration
-from spkphon.sharding import Item
 from spkphon.tags import stored
 
 CALIBRATION = "calibration.npz"
@@ -20,7 +19,7 @@ class TrainedCalibration:
     target: Array
 
 
-def of_each_system(parts: Sequence[Item], systems: Sequence[str]) -> list[list[Item]]:
+def of_each_system[Item](parts: Sequence[Item], systems: Sequence[str]) -> list[list[Item]]:
     """Grouped in the order of the fusion's weights. `systems` names that of each part; without it, each is its own."""
     owners = systems or [str(place) for place in range(len(parts))]
     return [[part for part, owner in zip(parts, owners) if owner == name] for name in dict.fromkeys(owners)]

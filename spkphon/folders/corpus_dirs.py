@@ -37,7 +37,7 @@ class Description:
         write_json(folder / DESCRIPTION, asdict(self))
 
     @staticmethod
-    def read(corpus: Folder) -> "Description":
+    def read(corpus: Folder) -> Description:
         """Directories that were made by other means need no corpus.json."""
         if not (path := corpus.get(DESCRIPTION)):
             if not (lists := {name: name for name in SETS if corpus.get(f"{name}/utt2spk")}):
@@ -45,7 +45,7 @@ class Description:
             return Description(lists, corpus.name)
         try:
             return Description(**read_json(path))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise fault(path, "is damaged", "Delete it, and run stage 0 again") from None
 
 

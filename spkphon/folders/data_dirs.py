@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -27,8 +26,6 @@ AUDIO = ("wav.scp", "segments", SIDES)
 ALL_LISTS = (*AUDIO, *SPEAKERS, "spk2utt", "text", "utt2dur", "utt2session", "utt2channel", "utt2conf")
 PROTOCOL = ("enroll", "trials")
 
-Value = TypeVar("Value")
-
 
 def optional_table(folder: Folder, name: str) -> dict[str, str]:
     return read_table(path) if (path := folder.get(name)) else {}
@@ -46,7 +43,7 @@ def _gender(text: str, folder: Folder) -> str:
     return text
 
 
-def _covered(keys: Sequence[str], table: Mapping[str, Value], path: Path) -> list[Value]:
+def _covered[Value](keys: Sequence[str], table: Mapping[str, Value], path: Path) -> list[Value]:
     try:
         return [table[key] for key in keys]
     except KeyError as error:
@@ -75,7 +72,7 @@ class Entries:
 
     @staticmethod
     @many_objects()
-    def read(folders: Sequence[Folder]) -> "Entries":
+    def read(folders: Sequence[Folder]) -> Entries:
         rows, seen = [], dict[str, Folder]()
         for number, folder in enumerate(folders):
             speakers = read_table(folder / "utt2spk")
@@ -95,7 +92,7 @@ class Entries:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, chosen: Array) -> "Entries":
+    def __getitem__(self, chosen: Array) -> Entries:
         columns = "home", "keys", "speakers", "genders", "folds"
         return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
 
@@ -104,7 +101,7 @@ class Entries:
         of_gender = (self.genders == gender) | (not gender)
         return np.asarray(of_gender & ((self.folds != without_fold) | (not without_fold)))
 
-    def among(self, gender: str = "", without_fold: int = 0) -> "Entries":
+    def among(self, gender: str = "", without_fold: int = 0) -> Entries:
         return self[self.is_among(gender, without_fold)]
 
     def by_folder(self) -> list[tuple[Folder, list[str]]]:

@@ -38,7 +38,7 @@ class Digits:
     vocabulary: list[str]
     """What `cuts.word` counts into."""
 
-    def __getitem__(self, chosen: Array) -> "Digits":
+    def __getitem__(self, chosen: Array) -> Digits:
         return replace(self, entries=self.entries[chosen], cuts=self.cuts[chosen])
 
     def takes(self) -> ArchivedTakes:
@@ -58,7 +58,7 @@ class Digits:
         _, first, speakers = np.unique(self.entries.speakers, return_index=True, return_inverse=True)
         return TrainingSet(self.takes(), speakers, self.entries[first].speaker_ids(), self.vocabulary, seed)
 
-    def whole(self) -> "Digits":
+    def whole(self) -> Digits:
         """One take for each utterance, keyed by its id."""
         cuts = self.cuts.whole()
         entries = replace(self.entries[self.cuts.firsts()], keys=np.array(self.utterances)[cuts.utterance])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from spkphon.formats.archives import ARCHIVES, ORIGIN, ArchivedTakes
 from spkphon.sharding import split
 from spkphon.work import Pool
 
-Finding = TypeVar("Finding")
 _UTTERANCES_PER_SHARD = 150
 _NOMINAL_RATE = 16000
 
@@ -44,12 +43,12 @@ def require_frontend(frames: ArchivedTakes, trained_on: FrontEnd, where: object)
         raise fault(where, cause, "Make the features of all sets in the same way")
 
 
-def _on_each(task: Callable[..., Finding], shard: tuple[ArchivedTakes, list[Any]]) -> list[Finding]:
+def _on_each[Finding](task: Callable[..., Finding], shard: tuple[ArchivedTakes, list[Any]]) -> list[Finding]:
     load, arguments = shard
     return [task(frames, *own) for frames, own in zip(load().apart(), arguments)]
 
 
-def each_utterance(
+def each_utterance[Finding](
     task: Callable[..., Finding], whole: ArchivedTakes, workers: Pool, *columns: Sequence[Any] | Array
 ) -> list[Finding]:
     """task(frames, ...) for each utterance, in order, with its value from each column."""

@@ -27,7 +27,7 @@ class Folder:
     name: str
 
     @staticmethod
-    def at(path: Path, reads: Reads, name: str = "") -> "Folder":
+    def at(path: Path, reads: Reads, name: str = "") -> Folder:
         names = (found for pattern in reads.patterns for found in sorted(glob(pattern, root_dir=path)))  # noqa: PTH207
         return Folder(path, {own: file for own in names if (file := path / own).is_file()}, name or path.resolve().name)
 
@@ -39,7 +39,7 @@ class Folder:
     def get(self, name: str) -> Path | None:
         return self.files.get(name)
 
-    def within(self, name: str) -> "Folder":
+    def within(self, name: str) -> Folder:
         prefix = f"{name}/"
         files = {key.removeprefix(prefix): path for key, path in self.files.items() if key.startswith(prefix)}
         return Folder(self.path / name, files, name)

@@ -42,7 +42,7 @@ def read_ubm(folder: Folder, min_posterior: float) -> tuple[Background, list[str
             raise ValueError
         means, variances = (scaled_means / precisions).reshape(shape), 1 / precisions.reshape(shape)
         weights = weights.reshape(means.shape[:2])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise fault(folder / DUBM, f"is not a valid GMM, or does not fit {LAYOUT}", "Write the UBM again") from None
     gmm = Gmm(weights / weights.sum(axis=1, keepdims=True), means, variances)
     return Background(gmm, states, min_posterior), words

@@ -69,7 +69,7 @@ def _decoded(file: BinaryIO, offset: int) -> Array:
     file.seek(offset)
     try:
         values = kaldiio.matio.read_matrix_or_vector(file) if binary else _text_object(file)
-    except (ValueError, RuntimeError, AssertionError, MemoryError, struct.error):
+    except ValueError, RuntimeError, AssertionError, MemoryError, struct.error:
         remedy = "Write the archive and its scp again"
         raise fault(f"{file.name}:{offset}", "there is no Kaldi matrix or vector here", remedy) from None
     return np.atleast_2d(np.asarray(values, np.float32))
@@ -134,7 +134,7 @@ class ArchivedTakes:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def __getitem__(self, chosen: Array) -> "ArchivedTakes":
+    def __getitem__(self, chosen: Array) -> ArchivedTakes:
         columns = "archive", "offset", "header", "first", "lengths", "cuts"
         return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
 
@@ -176,17 +176,17 @@ class ArchivedTakes:
             raise fault(place, "holds NaN or infinity", "Correct it")
         return Takes(values, self.lengths, self.cuts)
 
-    def of(self, utterances: Array) -> "ArchivedTakes":
+    def of(self, utterances: Array) -> ArchivedTakes:
         """The takes of these utterances."""
         return self[ranges(*self.cuts.spans(np.unique(utterances)))]
 
-    def cut(self, cuts: Cuts, shift: float) -> "ArchivedTakes":
+    def cut(self, cuts: Cuts, shift: float) -> ArchivedTakes:
         """The frames of segments, where this holds every utterance whole, in order."""
         whole = self[cuts.utterance]
         first, lengths = cuts.frames(shift, whole.lengths)
         return replace(whole, first=whole.first + first, lengths=lengths, cuts=cuts)
 
-    def shards(self, rows: int) -> list["ArchivedTakes"]:
+    def shards(self, rows: int) -> list[ArchivedTakes]:
         """Shards of about this many rows. Utterances are dealt out, so each shard is a fair sample."""
         count, turn = shard_count(self.lengths.sum(), rows), self.cuts.ordinals()
         if count > _MANY_SHARDS:  # in short runs, or every shard would open every archive
@@ -205,7 +205,7 @@ class ArchivedTakes:
         texts = {read_text(file) if file.is_file() else "" for file in files}
         try:
             return dict(json.loads(texts.pop())) if len(texts) == 1 else None
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return None
 
 

@@ -146,7 +146,7 @@ def _decode_into(spool: IO[bytes], path: str, most_seconds: float) -> tuple[int,
                     frames += frame.samples
                 if frames > most_seconds * rate:
                     return rate, frames, channels
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         raise Undecodable("is unreadable or truncated", "Use WAV, FLAC, SPHERE, Ogg, MP3, M4A, AAC or WebM") from None
     if not frames:
         raise Undecodable("is empty")

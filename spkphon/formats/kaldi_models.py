@@ -52,7 +52,7 @@ def read_object(path: Path, layout: Sequence[str | int], name: str) -> list[Arra
     data = path.read_bytes()
     try:
         items = _binary_items(data[2:]) if data.startswith(_BINARY) else _text_items(data.decode())
-    except (ValueError, IndexError, RuntimeError, AssertionError, MemoryError, struct.error):
+    except ValueError, IndexError, RuntimeError, AssertionError, MemoryError, struct.error:
         items = []
     arrays = [item for item in items if not isinstance(item, str)]
     found = [item if isinstance(item, str) else item.ndim for item in items]

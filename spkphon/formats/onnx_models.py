@@ -75,7 +75,7 @@ class OnnxGraph:
         self.embedding: str = graph.output[-1].name
 
     @staticmethod
-    def read(path: Path) -> "OnnxGraph":
+    def read(path: Path) -> OnnxGraph:
         if not path.is_file():
             raise fault(path, "there is no such network", "Give an ONNX file, or hf:OWNER/REPOSITORY/FILE.onnx")
         if path.stat().st_size > MAX_NETWORK_BYTES:

@@ -8,7 +8,7 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from spkphon.arrays import Array
 from spkphon.errors import fault
 from spkphon.hashing import digest
 from spkphon.tags import CLASS_OF_TAG, TAG_OF_CLASS, import_built_in_parts
-
-Stored = TypeVar("Stored")
 
 _OUTLINE = "outline"
 _DAMAGE = (
@@ -124,7 +122,7 @@ def load(path: Path) -> Any:
             raise fault(path, cause, "Restore it from a copy, or make it again") from error
 
 
-def load_as(kind: type[Stored], path: Path) -> Stored:
+def load_as[Stored](kind: type[Stored], path: Path) -> Stored:
     if not isinstance(value := load(path), kind):
         raise fault(path, "holds something other than its name says", "Restore it from a copy, or make it again")
     return value

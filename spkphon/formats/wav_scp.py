@@ -50,7 +50,7 @@ def _side_of_call(file: Recording, fields: str, where: str) -> int | None:
     try:
         if file.channel is not None or file.channel_count() == 1:
             return None
-    except (AudioError, OSError):  # reported when the audio is checked
+    except AudioError, OSError:  # reported when the audio is checked
         return None
     if (side := fields.split()[-1].lower()) not in _CHANNEL_OF_SIDE:
         raise fault(where, f"'{side[:80]}' is no side of a call", "Write 'recording file A' or 'recording file B'")

@@ -92,7 +92,7 @@ class Gmm:
         """(components x states, 1 + 2 dim)."""
         return np.concatenate(self.coefficients.swapaxes(0, 1))
 
-    def __getitem__(self, states: slice | Array) -> "Gmm":
+    def __getitem__(self, states: slice | Array) -> Gmm:
         """The bank of just these states."""
         return Gmm(self.weights[states], self.means[states], self.variances[states])
 

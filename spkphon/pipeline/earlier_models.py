@@ -23,7 +23,7 @@ def keep_model(model: Path, successor: Path | None) -> Path | None:
         return None
     try:
         name = re.sub(r"\W", "", json.loads((model / "model.json").read_bytes())["id"])[:16]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         name = held
     shelf = model.parent / EARLIER_MODELS
     for kept in shelf.glob(f"*-{name}/{arrays.name}"):

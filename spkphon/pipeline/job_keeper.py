@@ -105,7 +105,7 @@ class JobKeeper(distributed.SchedulerPlugin):
         try:
             job.log.touch(exist_ok=False)  # NFS can be slow to show a file that another node made
             job.id = self._queue.submit(self._queue.script([*self._worker_arguments, "--name", name], job.log))
-        except (SpkphonError, OSError):
+        except SpkphonError, OSError:
             del self._jobs[name]
             raise
 

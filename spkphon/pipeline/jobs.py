@@ -15,11 +15,11 @@ _ALWAYS_STORED = ("ark/*", "audio/*")
 class Supply:
     """An input: a folder or file within a job's output."""
 
-    job: "Job"
+    job: Job
     within: str = ""
     name: str = ""
     """What the step calls it. It is part of the cache key, so it must not tell systems apart."""
-    features: "Job | None" = None
+    features: Job | None = None
     """For a data directory, the job whose feats.scp it has."""
 
 
@@ -40,7 +40,7 @@ class Job:
     """Further paths in the results for some of its files."""
     supplied: str = ""
     """A file that users may put in its place themselves, which spares the job."""
-    facts_of: dict[str, list["Job"]] = field(default_factory=dict)
+    facts_of: dict[str, list[Job]] = field(default_factory=dict)
 
     def sources(self) -> Iterator[tuple[str, Supply]]:
         for parameter, given in self.inputs.items():
@@ -49,11 +49,11 @@ class Job:
                     yield parameter, source
 
     @property
-    def needs(self) -> list["Job"]:
+    def needs(self) -> list[Job]:
         inputs = [job for _, source in self.sources() for job in (source.job, source.features) if job]
         return list(dict.fromkeys([*inputs, *(job for jobs in self.facts_of.values() for job in jobs)]))
 
-    def lineage(self) -> list["Job"]:
+    def lineage(self) -> list[Job]:
         """This job, then all that went into it, the nearest first."""
         found = [self]
         for job in found:

@@ -23,7 +23,7 @@ class Amount(NamedTuple):
     words: float
     seconds: float
 
-    def times(self, factor: float) -> "Amount":
+    def times(self, factor: float) -> Amount:
         return Amount(*(factor * value for value in self))
 
 

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 class Run(ExitStack):
     """Keeps each experiment's session open from one step to the next."""
 
-    current: "Run | None" = None
+    current: Run | None = None
 
     def __init__(self) -> None:
         super().__init__()

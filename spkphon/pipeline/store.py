@@ -48,7 +48,7 @@ class Store:
         try:
             stored = json.loads((self.folder / name / _RECORD).read_bytes())
             return Record(**stored["record"]) if stored["digest"] == digest(stored["record"]) else None
-        except (OSError, ValueError, LookupError, TypeError):
+        except OSError, ValueError, LookupError, TypeError:
             return None
 
     def _digest(self, path: Path) -> str:

@@ -1,6 +1,7 @@
 """Where shards run. Locally that is a pool of threads: most work is in BLAS and compiled loops, free of the GIL."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,6 @@ from tqdm import tqdm
 from spkphon.config.queues import ClusterSettings
 from spkphon.errors import SpkphonError
 from spkphon.pipeline.processes import can_fork, forked
-from spkphon.sharding import Item, Outcome
 
 ONE_THREAD = dict.fromkeys(
     ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
@@ -23,6 +23,8 @@ ONE_THREAD = dict.fromkeys(
 """The environment in which shards run, here and in queue jobs."""
 _MEMORY_FOR_TASKS = 2 << 30
 _WARM: set[object] = set()
+# By default tqdm takes a named semaphore, which starts another Python to watch over it.
+tqdm.set_lock(threading.RLock())
 
 
 class Pending(Protocol):
@@ -43,10 +45,10 @@ class Workers:
     remote: bool = False
     label: str = ""
 
-    def __call__(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
+    def __call__[Item, Outcome](self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
         return self._in_order(self.submitter(task), shards)
 
-    def _in_order(self, start: Callable[[Item], Pending], shards: Sequence[Item]) -> Iterator[Any]:
+    def _in_order[Item](self, start: Callable[[Item], Pending], shards: Sequence[Item]) -> Iterator[Any]:
         started = map(start, shards)
         pending = deque(islice(started, self.window))
         with tqdm(total=len(shards), desc=self.label, unit="shard", leave=False, disable=None) as bar:
@@ -56,7 +58,9 @@ class Workers:
                 bar.update()
                 yield results.pop()
 
-    def in_processes(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
+    def in_processes[Item, Outcome](
+        self, task: Callable[[Item], Outcome], shards: Sequence[Item], /
+    ) -> Iterator[Outcome]:
         """A Mapper for work on one recording after another, whose many short calls make threads queue for the GIL."""
         if self.remote or min(self.local_cores, len(shards) - 1) < 2 or not can_fork():
             yield from self(task, shards)
@@ -70,12 +74,12 @@ class Workers:
         with forked(min(self.local_cores, len(shards)), task, shards) as start:
             yield from self._in_order(start, range(len(shards)))
 
-    def here(self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
+    def here[Item, Outcome](self, task: Callable[[Item], Outcome], shards: Sequence[Item], /) -> Iterator[Outcome]:
         """A Mapper for work on data that is in this process's memory and not worth sending away."""
         with ThreadPoolExecutor(self.local_cores) as pool:
             yield from pool.map(task, shards)
 
-    def within_memory(self, bytes_per_task: int) -> "Workers":
+    def within_memory(self, bytes_per_task: int) -> Workers:
         """For tasks so large that many cores would exhaust one machine."""
         fitting = self.window if self.remote else max(2, _MEMORY_FOR_TASKS // bytes_per_task)
         return replace(self, window=min(self.window, fitting))

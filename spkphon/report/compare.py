@@ -56,7 +56,7 @@ def _settings(experiment: Path, system: str) -> dict[str, Any]:
         fused = config["systems"][system]["fusion"]["systems"]
         parts = [dict(_flat(config["systems"][part])) for part in fused or [system]]
         settings = dict(_flat(config["corpus"], "corpus."))
-    except (yaml.YAMLError, KeyError, TypeError, AttributeError):
+    except yaml.YAMLError, KeyError, TypeError, AttributeError:
         raise fault(file, "is not as the run wrote it", "Delete it, and run the experiment again") from None
     for key in dict.fromkeys(key for part in parts for key in part):
         values = [part[key] for part in parts if key in part]

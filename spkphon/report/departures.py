@@ -76,7 +76,7 @@ class Departures:
     is_other_system: bool
 
     @staticmethod
-    def of(context: Context, paper: str, system: str) -> "Departures":
+    def of(context: Context, paper: str, system: str) -> Departures:
         stated, protocol = published(paper)["systems"].get(system), of_protocol(context, paper)
         if stated is None:
             return Departures([*protocol, "built from a summary"], [], False)

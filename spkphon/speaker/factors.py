@@ -49,7 +49,7 @@ class _Examples:
     owners: Array
     """(takes): the example that each is pooled into, counted from 0."""
 
-    def part(self, members: Array) -> "_Examples":
+    def part(self, members: Array) -> _Examples:
         return _Examples(self.takes[members], np.unique(self.owners[members], return_inverse=True)[1])
 
 

@@ -116,7 +116,7 @@ class Bundle:
         storage.save(folder / "model.npz", self)
 
     @staticmethod
-    def load(folder: Path) -> "Bundle":
+    def load(folder: Path) -> Bundle:
         version, name = _version_and_id(folder)
         require_known_format(folder, version)
         bundle = storage.load(folder / "model.npz")
@@ -131,7 +131,7 @@ def _version_and_id(folder: Path) -> tuple[object, object]:
     try:
         description = read_json(folder / "model.json")
         return description["format_version"], description["id"]
-    except (json.JSONDecodeError, LookupError, TypeError):
+    except json.JSONDecodeError, LookupError, TypeError:
         raise fault(folder / "model.json", "is damaged", "Copy the model again") from None
 
 

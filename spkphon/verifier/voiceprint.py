@@ -57,12 +57,12 @@ class Voiceprint:
                 draft.unlink(missing_ok=True)
 
     @staticmethod
-    def load(path: str | Path) -> "Voiceprint":
+    def load(path: str | Path) -> Voiceprint:
         if not Path(path).is_file():
             raise fault(path, "there is no such voiceprint", "Make it with `spkphon enroll`")
         try:
             contents = storage.load(Path(path))
-        except (SpkphonError, OSError):
+        except SpkphonError, OSError:
             raise
         except Exception as error:  # changed bytes can raise almost anything in the readers of zip and npy
             raise fault(path, "is damaged", "Restore it from a copy, or enrol again") from error
