@@ -20,7 +20,7 @@ def _slips(words: list[str], vocabulary: list[str], rng: np.random.Generator) ->
     return {
         "wrong": [*words[:place], other, *words[place + 1 :]],
         "added": words[:place] + words[place + 1 :],
-        "left out": [*words[:gap], rng.choice(vocabulary), *words[gap:]],
+        "left out": [*words[:gap], str(rng.choice(vocabulary)), *words[gap:]],
     }
 
 

@@ -77,7 +77,7 @@ def _flat_start(lexicon: Lexicon, margin: int, shard: Shard) -> Array:
         loud_nearby = np.convolve(is_speech(frames[:, 0]), np.ones(2 * margin + 1))
         speech = loud_nearby[margin : margin + len(frames)] > 0
         contexts = np.arange(len(frames)) // 2 % SILENCE_STATES
-        contexts[speech] = _evenly(states, speech.sum())
+        contexts[speech] = _evenly(states, int(speech.sum()))
         alignments.append(contexts)
     return np.concatenate(alignments)
 

@@ -139,7 +139,7 @@ def _heard(takes: Takes, word_means: Array) -> _Speaker:
         total += np.bincount(cells, cosines, size * size)
         count += np.bincount(cells, minlength=size * size)
         squares += float(cosines @ cosines)
-    own = _Likeness(total.sum() / 2, count.sum() / 2)
+    own = _Likeness(np.asarray(total.sum() / 2), np.asarray(count.sum() / 2))
     variance = squares / max(count.sum(), 1) - float(own.mean) ** 2
     apart, across, within = _best_division(_Likeness(total.reshape(size, size), count.reshape(size, size)))
     counts = np.bincount(word, minlength=len(word_means))

@@ -118,7 +118,7 @@ def _thresholds(context: Context) -> Table:
         held_out = list(_held_out(context, impostor))
         for rate in context.config.report.false_accept_rates:
             row = [primary, f"{100 * rate:g}"]
-            if not supports(rate, impostor.sum()):
+            if not supports(rate, int(impostor.sum())):
                 rows.append([*row, f"refused: {impostor.sum():,} nontarget trials are too few", "", ""])
                 continue
             errors = [cells.ABSENT] * 2
