@@ -16,11 +16,11 @@ DRAWS = 3
 def _slips(words: list[str], vocabulary: list[str], rng: np.random.Generator) -> dict[str, list[str]]:
     """Prompts, by what a recording of `words` does with them."""
     place, gap = rng.integers(len(words)), rng.integers(len(words) + 1)
-    other = rng.choice([word for word in vocabulary if word != words[place]])
+    other = str(rng.choice([word for word in vocabulary if word != words[place]]))
     return {
         "wrong": [*words[:place], other, *words[place + 1 :]],
         "added": words[:place] + words[place + 1 :],
-        "left out": [*words[:gap], str(rng.choice(vocabulary)), *words[gap:]],
+        "left out": [*words[:gap], rng.choice(vocabulary), *words[gap:]],
     }
 
 
